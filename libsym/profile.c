@@ -19,6 +19,7 @@ struct slot {
     struct task *task;
     bool is_traced; /* its stack comes from `trail`, not from a packed recording's table */
     struct trail trail;
+    uint64_t stack_key;
     counter_list counters;
 };
 
@@ -28,6 +29,7 @@ struct pf_profile {
     struct pf_recording *recording;
     struct binaries *binaries;
     struct frames *frames;
+    struct stacks stacks;
     struct tasks tasks;
     struct callchains *callchains;
     struct interner counter_totals;
@@ -38,9 +40,10 @@ struct pf_profile {
     struct slot slots[PF_BATCH_SIZE];
     struct slot *current, *last;
     struct pf_mapping mapping;
+    ARRAY(uint32_t) listed_ids; /* of a stack that has no trail */
 
     ARRAY(uint64_t) samples_by_frame;
-    struct pf_tally tally;
+    struct pf_tally tally; /* see pf_profile_tally() for what it lacks */
     uint64_t lost_in_buffers, lost_by_final_count;
 };
 
@@ -60,10 +63,12 @@ struct pf_profile *pf_profile_open(const char *path, const struct pf_profile_opt
         return NULL;
     }
     profile->frames = frames_new(profile->binaries);
-    profile->unpacker = unpacker_open(profile->recording, profile->binaries, profile->frames);
+    profile->stacks.frames = profile->frames;
+    profile->namer.frames = profile->frames;
+    profile->unpacker = unpacker_open(profile->recording, profile->binaries, &profile->stacks);
     profile->callchains = callchains_new(profile->recording, &profile->tasks, profile->frames);
     if (options->hide_interpreter)
-        profile->java = java_stacks_new(profile->frames, profile->binaries, profile->recording);
+        profile->java = java_stacks_new(&profile->stacks, profile->binaries, profile->recording);
     return profile;
 }
 
@@ -72,15 +77,15 @@ void pf_profile_free(struct pf_profile *profile)
     if (!profile)
         return;
     namer_stop(&profile->namer);
-    for (struct slot *slot = profile->slots; slot < profile->slots + PF_BATCH_SIZE; slot++) {
-        trail_free(&slot->trail);
+    for (struct slot *slot = profile->slots; slot < profile->slots + PF_BATCH_SIZE; slot++)
         array_free(&slot->counters);
-    }
+    array_free(&profile->listed_ids);
     array_free(&profile->samples_by_frame);
     java_stacks_free(profile->java);
     callchains_free(profile->callchains);
     interner_free(&profile->counter_totals);
     tasks_free(&profile->tasks);
+    stacks_free(&profile->stacks);
     frames_free(profile->frames);
     if (profile->binaries)
         binaries_free(profile->binaries);
@@ -103,6 +108,7 @@ static void update_space(struct space *space, const struct pf_sample *sample)
 static void trace_sample(struct pf_profile *profile, struct slot *slot, const struct pf_record *record)
 {
     struct pf_sample *sample = &slot->sample;
+    slot->task = tasks_get(&profile->tasks, record->pid, record->tid);
     const struct pf_thread *thread = slot->task->thread;
     *sample = (struct pf_sample){.event = record->event,
                                  .thread = thread,
@@ -120,49 +126,82 @@ static void trace_sample(struct pf_profile *profile, struct slot *slot, const st
     slot->entry = (struct pf_entry){record, thread, is_selected ? sample : NULL, NULL, is_selected};
     slot->is_traced = is_selected && !(profile->unpacker && unpacker_resolve(profile->unpacker, sample));
     if (slot->is_traced)
-        callchains_trace(profile->callchains, slot->task, sample, &slot->trail);
+        slot->trail = callchains_trace(profile->callchains, slot->task, sample);
 }
 
-static bool has_lone_user_frame(const struct frames *frames, const struct pf_sample *sample, const struct trail *trail)
+static bool has_lone_user_frame(const struct pf_profile *profile, const struct slot *slot)
 {
-    return sample->stack_end == PF_STACK_AS_RECORDED && sample->cpumode == PERF_RECORD_MISC_USER &&
-           (trail->frame_ids.count == 1 || frames->is_unmapped.items[trail->frame_ids.items[1]]);
+    const struct pf_sample *sample = &slot->sample;
+    if (sample->stack_end != PF_STACK_AS_RECORDED || sample->cpumode != PERF_RECORD_MISC_USER)
+        return false;
+    if (slot->is_traced)
+        return callchains_is_lone(profile->callchains, slot->trail);
+    return !sample->stack->caller || sample->stack->caller->frame->binary->kind == PF_CODE_UNMAPPED;
 }
 
-static void finish_sample(struct pf_profile *profile, struct slot *slot)
+/* Sets the sample's frame too, since that needs the same id. */
+static void count_samples(struct pf_profile *profile, struct slot *slots, size_t count)
 {
-    struct pf_sample *sample = &slot->sample;
-    if (!slot->is_traced)
-        trail_list_frames(&slot->trail, sample->stack);
-    else if (!profile->skips_stacks)
-        sample->stack = callchains_finish(profile->callchains, &slot->trail);
-
     struct pf_tally *tally = &profile->tally;
-    ++*array_at(&profile->samples_by_frame, slot->trail.frame_ids.items[0]);
-    tally->samples++;
-    tally->stack_ends[sample->stack_end]++;
-    tally->lone_user_frames += has_lone_user_frame(profile->frames, sample, &slot->trail);
-    tally->first_time = MIN(tally->first_time, sample->time);
-    tally->last_time = MAX(tally->last_time, sample->time);
-    if (profile->java)
-        sample->stack = java_stacks_tidy(profile->java, sample->stack);
+    const struct frames *frames = profile->frames;
+    uint64_t first_time = tally->first_time, last_time = tally->last_time;
+    array_at(&profile->samples_by_frame, frames_count(frames));
+    for (struct slot *slot = slots; slot < slots + count; slot++) {
+        struct pf_sample *sample = &slot->sample;
+        uint32_t leaf;
+        if (likely(slot->is_traced)) {
+            leaf = callchains_frame_ids(profile->callchains, slot->trail).items[0];
+            sample->frame = &frames_at(frames, leaf)->public;
+        } else if (slot->entry.is_selected) {
+            leaf = sample->stack->frame->id;
+        } else {
+            continue;
+        }
+        profile->samples_by_frame.items[leaf]++;
+        tally->stack_ends[sample->stack_end]++;
+        if (has_lone_user_frame(profile, slot))
+            tally->lone_user_frames++;
+        first_time = MIN(first_time, sample->time);
+        last_time = MAX(last_time, sample->time);
+    }
+    tally->first_time = first_time;
+    tally->last_time = last_time;
+}
+
+static void expect_stacks(struct pf_profile *profile, struct slot *slots, size_t count)
+{
+    for (struct slot *slot = slots; slot < slots + count; slot++)
+        if (slot->is_traced)
+            slot->stack_key = stacks_key(&profile->stacks, callchains_frame_ids(profile->callchains, slot->trail));
+}
+
+static void find_stacks(struct pf_profile *profile, struct slot *slots, size_t count)
+{
+    for (struct slot *slot = slots; slot < slots + count; slot++) {
+        struct pf_sample *sample = &slot->sample;
+        if (slot->is_traced) {
+            struct pf_frame_ids ids = callchains_frame_ids(profile->callchains, slot->trail);
+            sample->stack = stacks_intern(&profile->stacks, ids, slot->stack_key);
+            __builtin_prefetch(&sample->stack->id);
+        }
+        if (unlikely(profile->java) && slot->entry.is_selected)
+            sample->stack = java_stacks_tidy(profile->java, sample->stack);
+    }
 }
 
 static void take_samples(struct pf_profile *profile, const struct pf_record *records, size_t count)
 {
     struct slot *slots = profile->slots;
-    const struct task *tasks[PF_BATCH_SIZE];
-    for (size_t i = 0; i < count; i++) {
-        tasks[i] = slots[i].task = tasks_get(&profile->tasks, records[i].pid, records[i].tid);
-        callchains_begin(profile->callchains, slots[i].task, &records[i], &slots[i].trail);
-    }
-    callchains_expect(profile->callchains, tasks, records, count);
+    callchains_begin(profile->callchains, records, count);
     for (size_t i = 0; i < count; i++)
         trace_sample(profile, &slots[i], &records[i]);
-    for (size_t i = 0; i < count; i++)
-        if (slots[i].entry.is_selected)
-            finish_sample(profile, &slots[i]);
-    namer_follow(&profile->namer, profile->frames);
+    callchains_find_frames(profile->callchains);
+    if (!profile->skips_stacks)
+        expect_stacks(profile, slots, count);
+    count_samples(profile, slots, count);
+    if (!profile->skips_stacks)
+        find_stacks(profile, slots, count);
+    namer_follow(&profile->namer);
 }
 
 /* Gives the task that mapped it, or NULL. */
@@ -243,6 +282,7 @@ static const struct pf_entry *take_batch(struct pf_profile *profile)
     size_t count = pf_recording_next_batch(profile->recording, &records);
     if (!count) {
         frames_seal(profile->frames);
+        stacks_seal(&profile->stacks);
         return NULL;
     }
     profile->current = profile->slots;
@@ -287,22 +327,36 @@ const struct pf_frame *pf_profile_frame_at(struct pf_profile *profile, uint64_t 
     const struct space *kernel = tasks_space_of(
         tasks, in_guest ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_KERNEL, profile->current->task);
     const struct space *space = !space_find(user, address) && space_find(kernel, address) ? kernel : user;
-    return &frames_resolve(profile->frames, space, address, false)->public;
+    return frames_intern(profile->frames, frames_locate(profile->frames, space, address));
 }
 
 struct pf_words pf_profile_callchain(struct pf_profile *profile)
 {
     const struct slot *slot = profile->current;
-    return slot->is_traced ? callchains_addresses(profile->callchains, &slot->trail)
+    return slot->is_traced ? callchains_addresses(profile->callchains, slot->trail)
                            : slot->entry.record->sample.callchain;
 }
 
 struct pf_frame_ids pf_profile_frame_ids(struct pf_profile *profile)
 {
-    struct slot *slot = profile->current;
-    if (unlikely(profile->java))
-        trail_list_frames(&slot->trail, slot->sample.stack);
-    return (struct pf_frame_ids){slot->trail.frame_ids.items, slot->trail.frame_ids.count};
+    const struct slot *slot = profile->current;
+    if (likely(slot->is_traced && !profile->java))
+        return callchains_frame_ids(profile->callchains, slot->trail);
+    profile->listed_ids.count = 0;
+    for (const struct pf_stack *stack = slot->sample.stack; stack; stack = stack->caller)
+        array_push(&profile->listed_ids, stack->frame->id);
+    return (struct pf_frame_ids){profile->listed_ids.items, profile->listed_ids.count};
+}
+
+void pf_profile_merge_strays(struct pf_profile *profile)
+{
+    if (!profile->java && !profile->unpacker)
+        callchains_merge_strays(profile->callchains);
+}
+
+struct pf_strays pf_profile_strays(struct pf_profile *profile)
+{
+    return callchains_strays(profile->callchains, profile->current->trail);
 }
 
 void pf_profile_skip_stacks(struct pf_profile *profile)
@@ -333,17 +387,22 @@ const struct pf_binary *pf_profile_binary(const struct pf_profile *profile, size
 
 const struct pf_frame *pf_profile_frame(const struct pf_profile *profile, size_t id)
 {
-    return (const struct pf_frame *)frames_frame(profile->frames, id);
+    return id < frames_count(profile->frames) ? &frames_at(profile->frames, id)->public : NULL;
+}
+
+struct frames *frames_of(const struct pf_profile *profile)
+{
+    return profile->frames;
 }
 
 const struct pf_stack *pf_profile_stack(const struct pf_profile *profile, size_t id)
 {
-    return frames_stack(profile->frames, id);
+    return stacks_at(&profile->stacks, id);
 }
 
 void pf_profile_prefetch(struct pf_profile *profile, bool sources)
 {
-    name_frames(profile->frames, sources, profile->options.jobs);
+    namer_catch_up(&profile->namer, sources, profile->options.jobs);
 }
 
 void pf_profile_anticipate(struct pf_profile *profile, bool sources)
@@ -354,6 +413,8 @@ void pf_profile_anticipate(struct pf_profile *profile, bool sources)
 struct pf_tally pf_profile_tally(const struct pf_profile *profile)
 {
     struct pf_tally tally = profile->tally;
+    for (size_t end = 0; end < PF_STACK_END_COUNT; end++)
+        tally.samples += tally.stack_ends[end];
     /* The counts that perf appends at the end repeat what LOST records reported. */
     tally.lost_samples += MAX(profile->lost_in_buffers, profile->lost_by_final_count) +
                           pf_recording_facts(profile->recording)->samples_lost_in_recorder;

@@ -32,16 +32,14 @@
         &array_pushed->items[array_pushed->count++];              \
     })
 
-/* Appends a few values from a C array. */
-#define array_append(array, values, length)                                    \
-    ({                                                                         \
-        __auto_type array_extended = (array);                                  \
-        size_t array_start = array_extended->count, array_added = (length);    \
-        array_reserve(array_extended, array_start + array_added + 1);          \
-        __auto_type array_end = array_extended->items + array_start;           \
-        for (size_t array_index = 0; array_index < array_added; array_index++) \
-            array_end[array_index] = (values)[array_index];                    \
-        array_extended->count += array_added;                                  \
+/* Appends values from a C array. */
+#define array_append(array, values, length)                                                            \
+    ({                                                                                                 \
+        __auto_type array_extended = (array);                                                          \
+        size_t array_added = (length);                                                                 \
+        array_reserve(array_extended, array_extended->count + array_added + 1);                        \
+        memcpy(array_extended->items + array_extended->count, values, array_added * sizeof *(values)); \
+        array_extended->count += array_added;                                                          \
     })
 
 /* The address of an item, which is zero until it is written. This makes a side table for objects with dense ids. */

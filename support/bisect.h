@@ -3,16 +3,16 @@
 
 #include <stddef.h>
 
-/* How many of `count` items satisfy `condition`, an expression of `index` that holds for a leading run of them. */
-#define partition_point(count, index, condition)                 \
-    ({                                                           \
-        size_t run_end = 0, rest_start = (count);                \
-        while (run_end < rest_start) {                           \
-            size_t index = run_end + (rest_start - run_end) / 2; \
-            if (condition)                                       \
-                run_end = index + 1;                             \
-            else                                                 \
-                rest_start = index;                              \
-        }                                                        \
-        run_end;                                                 \
+/*
+ * How many of `count` items satisfy `condition`, an expression of `index` that holds for a leading run of them. The
+ * outcome of each test is a coin toss to the processor, so it enters the arithmetic rather than a branch.
+ */
+#define partition_point(count, index, condition)                      \
+    ({                                                                \
+        size_t run_end = 0;                                           \
+        for (size_t undecided = (count); undecided; undecided /= 2) { \
+            size_t index = run_end + undecided / 2;                   \
+            run_end += (undecided + 1) / 2 & -(size_t) !!(condition); \
+        }                                                             \
+        run_end;                                                      \
     })

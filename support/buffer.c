@@ -58,7 +58,7 @@ void put_hex(struct buffer *buffer, uint64_t value)
 void put_hex_bytes(struct buffer *buffer, const void *bytes, size_t size)
 {
     for (const uint8_t *byte = bytes; size--; byte++)
-        buffer_commit(buffer, format_lanes(buffer_reserve(buffer, NUMBER_ROOM), spread_hex(*byte), 2));
+        buffer_commit(buffer, format_hex_digits(buffer_reserve(buffer, NUMBER_ROOM), *byte, 2));
 }
 
 void put_format(struct buffer *buffer, const char *format, ...)

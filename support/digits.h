@@ -61,28 +61,29 @@ static inline char *format_signed(char *out, int64_t value)
     return value < 0 ? format_unsigned(out + 1, -(uint64_t)value) : format_unsigned(out, (uint64_t)value);
 }
 
-static inline uint64_t spread_hex(uint32_t value)
-{
-    uint64_t lanes = value;
-    lanes = (lanes | lanes << 16) & 0x0000ffff0000ffff;
-    lanes = (lanes | lanes << 8) & 0x00ff00ff00ff00ff;
-    lanes = __builtin_bswap64((lanes | lanes << 4) & 0x0f0f0f0f0f0f0f0f);
-    uint64_t letters = (lanes + 0x0606060606060606) >> 4 & 0x0101010101010101;
-    return lanes + 0x3030303030303030 + letters * ('a' - '0' - 10);
-}
-
 static inline unsigned hex_length(uint64_t value)
 {
     return 16 - (unsigned)__builtin_clzll(value | 1) / 4;
 }
 
-/* Lower case, without 0x. */
+/* The last `length` digits, from 1 to 16, in lower case. All are made at once. */
+static inline char *format_hex_digits(char *out, uint64_t value, unsigned length)
+{
+    typedef uint8_t eight_bytes __attribute__((vector_size(8)));
+    typedef uint16_t eight_pairs __attribute__((vector_size(16)));
+    typedef int8_t sixteen_digits __attribute__((vector_size(16)));
+    eight_pairs bytes = __builtin_convertvector((eight_bytes)htobe64(value << (64 - 4 * length)), eight_pairs);
+    sixteen_digits digits =
+        (sixteen_digits)(BYTE_ORDER == LITTLE_ENDIAN ? bytes >> 4 | bytes << 8 : bytes << 4 | bytes) & 15;
+    digits += '0' + ((digits > 9) & ('a' - '0' - 10));
+    memcpy(out, &digits, sizeof digits);
+    return out + length;
+}
+
+/* Without 0x. */
 static inline char *format_hex(char *out, uint64_t value)
 {
-    unsigned length = hex_length(value);
-    if (length > 8)
-        out = format_lanes(out, spread_hex((uint32_t)(value >> 32)), length - 8);
-    return format_lanes(out, spread_hex((uint32_t)value), length > 8 ? 8 : length);
+    return format_hex_digits(out, value, hex_length(value));
 }
 
 /* One of the program's own short names, at most NAME_ROOM bytes of it. A library call would cost more than the copy. */

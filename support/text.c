@@ -1,5 +1,7 @@
 #include "support/text.h"
 
+static const uint64_t ONES = 0x0101010101010101;
+
 /* A character, or one stray byte if `length` is 0. */
 struct character {
     uint32_t code;
@@ -69,13 +71,41 @@ static void put_escape(struct buffer *out, const uint8_t *bytes, struct characte
     }
 }
 
+/* Sets the top bit of each byte that equals `byte`, and perhaps of later ones. */
+static inline uint64_t lanes_equal(uint64_t lanes, uint8_t byte)
+{
+    return ((lanes ^ ONES * byte) - ONES) & ~lanes;
+}
+
+/* Whether eight bytes are printable ASCII that needs no escape. */
+static inline bool are_plain(const uint8_t *bytes, enum style style, const char *reserved)
+{
+    uint64_t lanes;
+    memcpy(&lanes, bytes, sizeof lanes);
+    uint64_t odd = lanes | (lanes + ONES) | (lanes - ONES * ' ');
+    for (const char *next = style == JSON ? "\"\\<" : reserved; *next; next++)
+        odd |= lanes_equal(lanes, (uint8_t)*next);
+    return !(odd & ONES * 0x80);
+}
+
+/* Passes over most of what needs no escape. */
+static inline const uint8_t *skip_plain(const uint8_t *next, const uint8_t *end, enum style style, const char *reserved)
+{
+    if (end - next < 8)
+        return next;
+    for (; end - next > 8; next += 8)
+        if (!are_plain(next, style, reserved))
+            return next;
+    return are_plain(end - 8, style, reserved) ? end : next;
+}
+
 __attribute__((always_inline)) static inline void put_styled(struct buffer *out, struct pf_bytes text, enum style style,
                                                              const char *reserved)
 {
     if (!text.size)
         return;
     const uint8_t *plain = text.data, *end = text.data + text.size;
-    for (const uint8_t *next = plain; next < end;) {
+    for (const uint8_t *next = skip_plain(plain, end, style, reserved); next < end;) {
         struct character character = likely(*next < 0x80) ? (struct character){*next, 1} : decode_utf8(next, end);
         if (likely(character.length && !needs_escape(character.code, style, reserved))) {
             next += character.length;

@@ -61,7 +61,8 @@ static void await(struct deferral *deferral, struct waiting *sample, const struc
     deferral->unresolved_count++;
 }
 
-void deferral_add(struct deferral *deferral, const struct pf_record *record, struct chunk *chunk)
+__attribute__((noinline)) void deferral_add(struct deferral *deferral, const struct pf_record *record,
+                                            struct chunk *chunk)
 {
     struct waiting *waiting = deferral->unused ? deferral->unused : arena_new(&deferral->arena, struct waiting);
     deferral->unused = waiting->next;

@@ -81,7 +81,7 @@ static inline bool frame_first_record(const struct run *run, bool swapped, struc
     return likely(record->bytes.size >= RECORD_HEADER_SIZE && record->bytes.size <= run->size);
 }
 
-static struct chunk *end_run(struct queue *queue, struct run *run)
+__attribute__((noinline)) static struct chunk *end_run(struct queue *queue, struct run *run)
 {
     array_push(&queue->unused, run);
     if (run == queue->growing)

@@ -5,6 +5,7 @@
 #include "libparse/container/reader.h"
 
 #include "libparse/container/limits.h"
+#include "libparse/records/sample.h"
 #include "support/error.h"
 
 #include <inttypes.h>
@@ -166,6 +167,24 @@ static inline bool can_extend_batch(const struct reader *reader)
            reader->queue.heap.items[0].run->type == PERF_RECORD_SAMPLE;
 }
 
+/* Nearly every record of a large recording is delivered here. */
+__attribute__((flatten)) static size_t extend_batch(struct reader *reader, struct pf_recording *recording)
+{
+    struct pf_record *record = reader->batch + 1;
+    uint64_t bytes = 0;
+    for (; record < reader->batch + PF_BATCH_SIZE && can_extend_batch(reader); record++) {
+        struct chunk *chunk = queue_take(&reader->queue, recording, record, &reader->spent);
+        bytes += record->bytes.size;
+        sample_decode(recording, record);
+        if (unlikely(awaits_user_frames(record))) {
+            deferral_add(&reader->deferral, record, chunk);
+            break;
+        }
+    }
+    reader->bytes_delivered += bytes;
+    return record - reader->batch;
+}
+
 size_t pf_recording_next_batch(struct pf_recording *recording, const struct pf_record **records)
 {
     struct reader *reader = recording->reader;
@@ -174,18 +193,7 @@ size_t pf_recording_next_batch(struct pf_recording *recording, const struct pf_r
         return 0;
     if (reader->record.type != PERF_RECORD_SAMPLE || reader->deferral.count || recording->dialect->expand_stack_id)
         return 1;
-    size_t count = 1;
-    for (; count < PF_BATCH_SIZE && can_extend_batch(reader); count++) {
-        struct pf_record *record = &reader->batch[count];
-        struct chunk *chunk = queue_take(&reader->queue, recording, record, &reader->spent);
-        reader->bytes_delivered += record->bytes.size;
-        record_decode(recording, record);
-        if (unlikely(awaits_user_frames(record))) {
-            deferral_add(&reader->deferral, record, chunk);
-            break;
-        }
-    }
-    return count;
+    return extend_batch(reader, recording);
 }
 
 const struct pf_error *pf_recording_failure(const struct pf_recording *recording)

@@ -63,7 +63,7 @@ static bool may_have_trailer(const struct pf_recording *recording, uint32_t type
     return !recording->dialect->has_trailer || recording->dialect->has_trailer(type);
 }
 
-static const char *find_event(const struct pf_recording *recording, struct pf_record *record)
+__attribute__((noinline)) static const char *find_event(const struct pf_recording *recording, struct pf_record *record)
 {
     record->event = NULL;
     if (!recording->events.count || !kernel_record_type(record->type))

@@ -378,7 +378,8 @@ bool binaries_map(struct binaries *set, const struct pf_record *record, const st
     return true;
 }
 
-void binaries_note_first_use(struct binaries *set, struct binary *binary)
+/* `perf inject` lists a build id only when its binary is first sampled, long after the mapping. */
+static void find_late_build_id(struct binaries *set, struct binary *binary)
 {
     if (binary->public.kind != PF_CODE_NATIVE || binary->public.build_id.size || binary->source != &native_source)
         return;
@@ -388,6 +389,16 @@ void binaries_note_first_use(struct binaries *set, struct binary *binary)
     HOLD_LOCK(&binary->lock);
     binary->public.build_id = listed_ids_find(&set->listed_ids, binary->public.path, false, -1);
     mapped->identity.build_id = binary->public.build_id;
+}
+
+struct binary *binaries_use(struct binaries *set, uint32_t id)
+{
+    struct binary *binary = set->all.items[id];
+    if (!binary->has_frames) {
+        binary->has_frames = true;
+        find_late_build_id(set, binary);
+    }
+    return binary;
 }
 
 static struct binary *unmapped_symbols(struct binaries *set, bool in_kernel, int32_t pid, uint64_t address)
@@ -434,4 +445,9 @@ struct binary *binaries_unmapped(struct binaries *set, unsigned cpumode, int32_t
     if (!set->unmapped)
         set->unmapped = binaries_add(set, (struct pf_binary){.kind = PF_CODE_UNMAPPED}, NULL, NULL);
     return set->unmapped;
+}
+
+bool binaries_may_name_gaps(const struct binaries *set)
+{
+    return !set->is_linux;
 }

@@ -61,7 +61,7 @@ struct binary {
     struct binary_names *names; /* binary.c */
     const struct proguard *proguard;
     _Atomic(struct unwind_tables *) unwind_tables; /* libsym/unwind */
-    bool is_jitdump;
+    bool is_jitdump, has_frames;
     bool is_sealed; /* its source is never asked: a packed recording carries its names elsewhere */
 };
 
@@ -95,7 +95,9 @@ struct binary *binaries_add(struct binaries *set, struct pf_binary identity, con
  * is to be ignored. A KSYMBOL that removes code gives a mapping with no binary. */
 bool binaries_map(struct binaries *set, const struct pf_record *record, const struct pf_mapping *covered,
                   struct pf_mapping *mapping, bool *in_kernel_space);
-/* For when a binary gets its first frame. `perf inject` lists a build id only then, long after the mapping. */
-void binaries_note_first_use(struct binaries *set, struct binary *binary);
+/* The binary with this id, which is about to get a frame. */
+struct binary *binaries_use(struct binaries *set, uint32_t id);
 /* The binary for a run-time address that no mapping holds, in which the offset is that address. Never NULL. */
 struct binary *binaries_unmapped(struct binaries *set, unsigned cpumode, int32_t pid, uint64_t address);
+/* Whether that may differ from one address to the next. */
+bool binaries_may_name_gaps(const struct binaries *set);

@@ -1,7 +1,7 @@
 /* Java on Android: the original names of obfuscated methods, and stacks without the interpreter's own frames. */
 #pragma once
 
-#include "libsym/process/frames.h"
+#include "libsym/process/stacks.h"
 
 struct proguard *proguard_open(const char *path, struct pf_error *error);
 void proguard_free(struct proguard *proguard);
@@ -10,7 +10,7 @@ const char *proguard_rename(const struct proguard *proguard, const struct pf_bin
                             struct arena *arena);
 
 /* NULL if the recording is not from Android. */
-struct java_stacks *java_stacks_new(struct frames *frames, struct binaries *binaries, struct pf_recording *recording);
+struct java_stacks *java_stacks_new(struct stacks *stacks, struct binaries *binaries, struct pf_recording *recording);
 void java_stacks_free(struct java_stacks *java);
 /* Never NULL. Cheap for a stack that it has seen, and for one without Java frames. */
 const struct pf_stack *java_stacks_tidy(struct java_stacks *java, const struct pf_stack *stack);

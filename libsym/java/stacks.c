@@ -29,7 +29,7 @@ struct step {
 };
 
 struct java_stacks {
-    struct frames *frames;
+    struct stacks *stacks;
     struct binaries *binaries;
     struct pf_recording *recording;
     struct interner dex_files; /* from a path to its binary */
@@ -39,13 +39,13 @@ struct java_stacks {
     ARRAY(struct step) steps; /* the stack at hand, innermost first */
 };
 
-struct java_stacks *java_stacks_new(struct frames *frames, struct binaries *binaries, struct pf_recording *recording)
+struct java_stacks *java_stacks_new(struct stacks *stacks, struct binaries *binaries, struct pf_recording *recording)
 {
     const char *dialect = pf_recording_recorder(recording);
     if (strcmp(dialect, "simpleperf") != 0)
         return NULL;
     struct java_stacks *java = allocate(1, sizeof *java);
-    *java = (struct java_stacks){.frames = frames, .binaries = binaries, .recording = recording};
+    *java = (struct java_stacks){.stacks = stacks, .binaries = binaries, .recording = recording};
     return java;
 }
 
@@ -91,7 +91,8 @@ static const struct pf_frame *shown_frame(struct java_stacks *java, const struct
     struct pf_frame bytecode;
     if (!java_find_bytecode(java, frame, &bytecode))
         return frame;
-    return &frames_intern(java->frames, bytecode.binary, bytecode.offset, false)->public;
+    return frames_intern(java->stacks->frames,
+                         frames_key_in(java->stacks->frames, bytecode.binary, bytecode.offset, false));
 }
 
 static enum role role_of(const struct pf_frame *frame)
@@ -157,7 +158,7 @@ static const struct pf_stack *rebuild(struct java_stacks *java, const struct pf_
         bool continues_caller =
             shown != step->frame && tidied && pf_frame_function(tidied->frame) == pf_frame_function(shown);
         if (!step->is_hidden && !continues_caller)
-            tidied = frames_push(java->frames, tidied, shown);
+            tidied = stacks_push(java->stacks, tidied, shown);
     }
     return tidied;
 }

@@ -8,7 +8,7 @@
 struct unpacker {
     struct arena arena;
     const Packed *packed;
-    struct frames *frames;
+    struct stacks *stacks;
     struct binary **binaries;
     const struct pf_frame **made_frames;
     const struct pf_stack **made_stacks;
@@ -75,7 +75,7 @@ static void build_indexes(struct unpacker *unpacker)
     }
 }
 
-struct unpacker *unpacker_open(struct pf_recording *recording, struct binaries *binaries, struct frames *frames)
+struct unpacker *unpacker_open(struct pf_recording *recording, struct binaries *binaries, struct stacks *stacks)
 {
     const struct pf_feature *feature = pf_recording_feature_with_id(recording, PF_FEATURE_PACKED);
     if (!feature)
@@ -90,7 +90,7 @@ struct unpacker *unpacker_open(struct pf_recording *recording, struct binaries *
         return NULL;
     }
     struct unpacker *unpacker = allocate(1, sizeof *unpacker);
-    *unpacker = (struct unpacker){.packed = packed, .frames = frames};
+    *unpacker = (struct unpacker){.packed = packed, .stacks = stacks};
     unpacker->binaries = arena_array(&recording->arena, struct binary *, packed->n_binaries + 1);
     for (size_t i = 0; i < packed->n_binaries; i++)
         unpacker->binaries[i + 1] = packed_binary_add(binaries, packed->binaries[i], unpacker->binaries);
@@ -138,9 +138,9 @@ static const struct pf_frame *frame_in_row(struct unpacker *unpacker, size_t row
     const PackedFrames *stored = unpacker->packed->frames;
     if (unlikely(!unpacker->made_frames[row])) {
         const struct pf_binary *binary = &unpacker->binaries[stored->binary[row - 1]]->public;
-        unpacker->made_frames[row] =
-            &frames_intern(unpacker->frames, binary, stored->offset[row - 1], stored->is_return_address[row - 1])
-                 ->public;
+        unpacker->made_frames[row] = frames_intern(
+            unpacker->stacks->frames, frames_key_in(unpacker->stacks->frames, binary, stored->offset[row - 1],
+                                                    stored->is_return_address[row - 1]));
     }
     return unpacker->made_frames[row];
 }
@@ -155,7 +155,7 @@ static const struct pf_stack *stack_in_row(struct unpacker *unpacker, uint32_t r
     const struct pf_stack *stack = unpacker->made_stacks[row];
     while (unpacker->unmade_stacks.count) {
         row = unpacker->unmade_stacks.items[--unpacker->unmade_stacks.count];
-        stack = frames_push(unpacker->frames, stack, frame_in_row(unpacker, stored->frame[row - 1]));
+        stack = stacks_push(unpacker->stacks, stack, frame_in_row(unpacker, stored->frame[row - 1]));
         unpacker->made_stacks[row] = stack;
     }
     return stack;

@@ -1,10 +1,10 @@
 /* Reading what a packed recording carries in its private feature: binaries, names, lines, code and stacks. */
 #pragma once
 
-#include "libsym/process/frames.h"
+#include "libsym/process/stacks.h"
 
 /* NULL if the recording is not packed, or its feature is unusable, which is then among the recording's problems. */
-struct unpacker *unpacker_open(struct pf_recording *recording, struct binaries *binaries, struct frames *frames);
+struct unpacker *unpacker_open(struct pf_recording *recording, struct binaries *binaries, struct stacks *stacks);
 void unpacker_free(struct unpacker *unpacker);
 
 /* To be asked before binaries_map(), about every record in order. False if no mapping is stored for this one. */

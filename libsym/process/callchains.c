@@ -7,7 +7,19 @@
 
 enum {
     DEFAULT_DEPTH_LIMIT = 127, /* of the kernel's walk */
-    MOST_HINTS = 24,
+};
+
+/* One frame, located but not yet found. */
+struct step {
+    struct frame_key key;
+    uint64_t address;
+    const struct space *space;
+};
+
+enum kernel_role {
+    ROLE_UNKNOWN,
+    ROLE_PLAIN,
+    ROLE_RESUMING,
 };
 
 struct callchains {
@@ -15,7 +27,14 @@ struct callchains {
     struct tasks *tasks;
     struct frames *frames;
     struct unwinder *unwinder;
+    ARRAY(struct step) steps;    /* of the batch */
+    size_t first;                /* of the sample that is being traced */
+    ARRAY(uint32_t) frame_ids;   /* like `steps` */
+    ARRAY(uint8_t) kernel_roles; /* by frame */
     address_list addresses;
+    bool merges_strays;
+    address_list strays; /* of the batch */
+    uint32_t stray_id;
     uint64_t below_function_alignment; /* the bits that are 0 where a kernel function starts */
 };
 
@@ -34,22 +53,18 @@ void callchains_free(struct callchains *callchains)
 {
     if (!callchains)
         return;
+    array_free(&callchains->steps);
+    array_free(&callchains->frame_ids);
+    array_free(&callchains->kernel_roles);
     array_free(&callchains->addresses);
+    array_free(&callchains->strays);
     unwinder_free(callchains->unwinder);
     free(callchains);
 }
 
-void trail_list_frames(struct trail *trail, const struct pf_stack *stack)
+void callchains_merge_strays(struct callchains *callchains)
 {
-    for (trail->frame_ids.count = 0; stack; stack = stack->caller)
-        array_push(&trail->frame_ids, stack->frame->id);
-}
-
-void trail_free(struct trail *trail)
-{
-    array_free(&trail->steps);
-    array_free(&trail->path);
-    array_free(&trail->frame_ids);
+    callchains->merges_strays = true;
 }
 
 static const uint64_t markers[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
@@ -95,16 +110,39 @@ static inline const struct space *space_of_part(struct callchains *callchains, c
     return tasks_space_of(callchains->tasks, cpumode, task);
 }
 
-static void add_step(struct trail *trail, uint64_t address, const struct space *space)
+static inline struct step step_at(struct frames *frames, const struct space *space, uint64_t address)
 {
-    array_push(&trail->steps, (struct step){address, space, frame_context(space, false)});
+    return (struct step){frames_locate(frames, space, address), address, space};
 }
 
-static void insert_step(struct trail *trail, size_t index, struct step step)
+/* `stretch` is that of the call. */
+static inline struct step return_step(struct callchains *callchains, const struct space *space,
+                                      const struct known_stretch *stretch, uint64_t address)
 {
-    array_push(&trail->steps, step);
-    struct step *place = trail->steps.items + index;
-    memmove(place + 1, place, (trail->steps.count - 1 - index) * sizeof step);
+    uint64_t offset = address + stretch->bias;
+    if (stretch->code == callchains->frames->unmapped_code && callchains->merges_strays) {
+        array_push(&callchains->strays, address);
+        offset = 0;
+    }
+    return (struct step){frames_key(callchains->frames, stretch->code + 1, offset), address, space};
+}
+
+static inline const struct known_stretch *stretch_of_call(struct frames *frames, const struct space *space,
+                                                          uint64_t return_address)
+{
+    return frames_stretch(frames, space, return_address - !!return_address);
+}
+
+static inline void add_step(struct callchains *callchains, const struct space *space, uint64_t address)
+{
+    array_push(&callchains->steps, step_at(callchains->frames, space, address));
+}
+
+__attribute__((noinline)) static void insert_step(struct callchains *callchains, size_t index, struct step step)
+{
+    array_push(&callchains->steps, step);
+    struct step *place = callchains->steps.items + index;
+    memmove(place + 1, place, (callchains->steps.count - 1 - index) * sizeof step);
     *place = step;
 }
 
@@ -114,21 +152,39 @@ static void insert_step(struct trail *trail, size_t index, struct step step)
  */
 __attribute__((noinline)) static bool resumes_exactly(struct callchains *callchains, const struct step *callee)
 {
-    const struct frame *frame =
-        frames_look_up(callchains->frames, callee->space, callee->address, callee->context)->frame;
-    const char *name = pf_frame_function(&frame->public)->name;
-    return name && (starts_with(name, "asm_") || starts_with(name, "el1h_64_") || starts_with(name, "__x86_indirect_"));
+    uint32_t id = frames_id(callchains->frames, callee->key);
+    uint8_t *role = array_at(&callchains->kernel_roles, id);
+    if (*role == ROLE_UNKNOWN) {
+        const char *name = pf_frame_function(&frames_at(callchains->frames, id)->public)->name ?: "";
+        bool resumes =
+            starts_with(name, "asm_") || starts_with(name, "el1h_64_") || starts_with(name, "__x86_indirect_");
+        *role = resumes ? ROLE_RESUMING : ROLE_PLAIN;
+    }
+    return *role == ROLE_RESUMING;
 }
 
-static void correct_kernel_steps(struct callchains *callchains, struct step *first, const struct step *end)
+/* Adds the return addresses from `index` up to `end` or a marker, and gives where it stopped. This is the hottest loop.
+ */
+static inline size_t add_return_steps(struct callchains *callchains, const struct space *space, struct pf_words chain,
+                                      size_t index, size_t end, bool may_resume)
 {
-    for (struct step *step = first + 1; step < end; step++)
-        if (unlikely(!(step->address & callchains->below_function_alignment)) && resumes_exactly(callchains, step - 1))
-            step->context = frame_context(step->space, false);
+    struct step *next = callchains->steps.items + callchains->steps.count;
+    uint64_t alignment = callchains->below_function_alignment;
+    struct known_stretch stretch = {0};
+    for (uint64_t entry; index < end && !pf_is_context_marker(entry = pf_word(chain, index)); index++, next++) {
+        if (may_resume && unlikely(!(entry & alignment)) && resumes_exactly(callchains, next - 1)) {
+            *next = step_at(callchains->frames, space, entry);
+            continue;
+        }
+        if (!stretch_holds(&stretch, entry - 1))
+            stretch = *stretch_of_call(callchains->frames, space, entry);
+        *next = return_step(callchains, space, &stretch, entry);
+    }
+    callchains->steps.count = next - callchains->steps.items;
+    return index;
 }
 
-static void add_recorded_steps(struct callchains *callchains, struct trail *trail, const struct task *task,
-                               const struct pf_record *record)
+static void add_recorded_steps(struct callchains *callchains, const struct task *task, const struct pf_record *record)
 {
     struct pf_words chain = record->sample.callchain;
     bool has_return_addresses = !callchains->facts->callers_are_call_sites;
@@ -136,8 +192,7 @@ static void add_recorded_steps(struct callchains *callchains, struct trail *trai
     unsigned cpumode = pf_record_cpumode(record);
     const struct space *callee_space = NULL;
 
-    array_reserve(&trail->steps, chain.count + (size_t)1);
-    struct step *next = trail->steps.items;
+    array_reserve(&callchains->steps, callchains->steps.count + chain.count + 1);
     for (size_t i = 0, part = 0; i < chain.count;) {
         uint64_t entry = pf_word(chain, i);
         if (pf_is_context_marker(entry)) {
@@ -149,191 +204,162 @@ static void add_recorded_steps(struct callchains *callchains, struct trail *trai
         }
         /* A run of addresses in one space. The first in each space is where that code was interrupted. */
         const struct space *space = space_of_part(callchains, task, record, part, cpumode, entry);
-        uint32_t context = frame_context(space, has_return_addresses);
-        struct step *first = next;
-        for (size_t end = MIN(chain.count, i + longest_run);
-             i < end && !pf_is_context_marker(entry = pf_word(chain, i)); i++)
-            *next++ = (struct step){entry, space, context};
-        if (space != callee_space)
-            first->context = frame_context(space, false);
-        if (cpumode == PERF_RECORD_MISC_KERNEL && has_return_addresses)
-            correct_kernel_steps(callchains, first, next);
+        size_t end = MIN(chain.count, i + longest_run);
+        bool is_exact = space != callee_space || !has_return_addresses;
+        if (is_exact)
+            callchains->steps.items[callchains->steps.count++] = step_at(callchains->frames, space, entry);
+        i += is_exact;
+        if (has_return_addresses)
+            i = add_return_steps(callchains, space, chain, i, end,
+                                 cpumode == PERF_RECORD_MISC_KERNEL && longest_run > 1);
         callee_space = space;
     }
-    trail->steps.count = next - trail->steps.items;
 }
 
-static size_t first_user_step(const struct trail *trail)
+static size_t first_user_step(const struct callchains *callchains)
 {
-    size_t index = 0;
-    while (index < trail->steps.count && trail->steps.items[index].space->cpumode != PERF_RECORD_MISC_USER)
+    size_t index = callchains->first;
+    while (index < callchains->steps.count && callchains->steps.items[index].space->cpumode != PERF_RECORD_MISC_USER)
         index++;
     return index;
 }
 
+static bool is_unmapped(const struct callchains *callchains, const struct step *step)
+{
+    return (step->key.code & ~1U) == callchains->frames->unmapped_code;
+}
+
+static bool is_stray(const struct callchains *callchains, const struct step *step)
+{
+    return callchains->merges_strays && step->key.code & 1 && is_unmapped(callchains, step);
+}
+
 /* The processor's own record of calls takes the place of the user callers. */
-__attribute__((noinline)) static void add_branch_steps(struct trail *trail, const struct space *user,
+__attribute__((noinline)) static void add_branch_steps(struct callchains *callchains, const struct space *user,
                                                        const struct pf_record *record)
 {
     const struct pf_branches *calls = &record->sample.branches;
-    size_t first = first_user_step(trail);
-    if (first < trail->steps.count)
-        trail->steps.count = first + 1;
-    else if (pf_record_cpumode(record) == PERF_RECORD_MISC_USER)
-        add_step(trail, record->sample.ip, user);
-    else
-        add_step(trail, pf_branch_at(calls, 0).to, user);
+    size_t first = first_user_step(callchains);
+    while (callchains->steps.count > first + 1)
+        callchains->strays.count -= is_stray(callchains, &callchains->steps.items[--callchains->steps.count]);
+    if (first == callchains->steps.count)
+        add_step(callchains, user,
+                 pf_record_cpumode(record) == PERF_RECORD_MISC_USER ? record->sample.ip : pf_branch_at(calls, 0).to);
     for (size_t i = 0; i < calls->count; i++)
-        add_step(trail, pf_branch_at(calls, i).from, user);
+        add_step(callchains, user, pf_branch_at(calls, i).from);
 }
 
-__attribute__((noinline)) static enum pf_stack_end add_unwound_steps(struct callchains *callchains, struct trail *trail,
-                                                                     struct space *user, const struct pf_record *record)
+__attribute__((noinline)) static enum pf_stack_end add_unwound_steps(struct callchains *callchains, struct space *user,
+                                                                     const struct pf_record *record)
 {
     callchains->addresses.count = 0;
     enum pf_stack_end end = unwind(callchains->unwinder, record, user, &callchains->addresses);
     array_each (address, &callchains->addresses)
-        add_step(trail, *address, user);
+        add_step(callchains, user, *address);
     return end;
 }
 
-static enum pf_stack_end add_steps(struct callchains *callchains, struct trail *trail, const struct task *task,
+static enum pf_stack_end add_steps(struct callchains *callchains, const struct task *task,
                                    const struct pf_record *record)
 {
     const struct pf_attr *attr = &record->event->attr;
     struct space *user = &task->process->space;
 
-    add_recorded_steps(callchains, trail, task, record);
-    bool is_at_limit = trail->steps.count == (size_t)(attr->sample_max_stack ?: DEFAULT_DEPTH_LIMIT);
+    add_recorded_steps(callchains, task, record);
+    bool is_at_limit =
+        callchains->steps.count - callchains->first == (size_t)(attr->sample_max_stack ?: DEFAULT_DEPTH_LIMIT);
     if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && record->sample.branches.count) {
-        add_branch_steps(trail, user, record);
+        add_branch_steps(callchains, user, record);
         return PF_STACK_AS_RECORDED;
     }
     if (record->sample.user_registers.abi) {
-        size_t first = first_user_step(trail);
-        if (first == trail->steps.count && attr->sample_type & PERF_SAMPLE_STACK_USER)
-            return add_unwound_steps(callchains, trail, user, record);
-        uint64_t hidden = first < trail->steps.count ? unwind_hidden_caller(callchains->unwinder, record, user) : 0;
+        size_t first = first_user_step(callchains);
+        bool has_user_steps = first < callchains->steps.count;
+        if (!has_user_steps && attr->sample_type & PERF_SAMPLE_STACK_USER)
+            return add_unwound_steps(callchains, user, record);
+        uint64_t hidden = has_user_steps ? unwind_hidden_caller(callchains->unwinder, record, user) : 0;
         if (hidden)
-            insert_step(trail, first + 1, (struct step){hidden, user, frame_context(user, true)});
+            insert_step(callchains, first + 1,
+                        return_step(callchains, user, stretch_of_call(callchains->frames, user, hidden), hidden));
     }
     if (!(record->event->sample_fields & PERF_SAMPLE_CALLCHAIN))
         return PF_STACK_NOT_RECORDED;
     return is_at_limit ? PF_STACK_DEPTH_LIMIT : PF_STACK_AS_RECORDED;
 }
 
-static void find_frames(struct frames *frames, struct trail *trail)
+void callchains_begin(struct callchains *callchains, const struct pf_record *records, size_t count)
 {
-    array_reserve(&trail->path, trail->steps.count);
-    array_reserve(&trail->frame_ids, trail->steps.count);
-    const struct step *steps = trail->steps.items;
-    struct stack_link *path = trail->path.items;
-    uint64_t key = 0;
-    uint32_t *ids = trail->frame_ids.items;
-    for (size_t i = trail->path.count = trail->frame_ids.count = trail->steps.count; i--;) {
-        const struct cached_frame *found = frames_look_up(frames, steps[i].space, steps[i].address, steps[i].context);
-        ids[i] = found->id;
-        key = stack_key(key, ids[i]);
-        path[i] = (struct stack_link){&found->frame->public, key};
-    }
-    stacks_prefetch(&frames->stacks, key);
-}
-
-void callchains_begin(struct callchains *callchains, const struct task *task, const struct pf_record *record,
-                      struct trail *trail)
-{
-    uint64_t ip = record->sample.ip;
-    const struct space *space = space_of_part(callchains, task, record, 0, pf_record_cpumode(record), ip);
-    trail->leaf.address = ip;
-    trail->leaf.space = space;
-    __builtin_prefetch(frames_cache_slot(callchains->frames, ip, frame_context(space, false)));
-    /* The innermost callers are the next most likely to be rare. They follow a marker and the ip. */
-    for (size_t i = 2; i < MIN(record->sample.callchain.count, 4); i++)
-        __builtin_prefetch(
-            frames_cache_slot(callchains->frames, pf_word(record->sample.callchain, i), frame_context(space, true)));
-    if (record->sample.user_stack.size) {
-        const uint8_t *top = record->sample.user_stack.data;
-        for (size_t offset = 0; offset < MIN(record->sample.user_stack.size, 1024); offset += 64)
-            __builtin_prefetch(top + offset);
-    }
-}
-
-static void prefetch_cache_slot(struct frames *frames, const struct space *space, uint64_t address, uint32_t context)
-{
-    (void)space;
-    __builtin_prefetch(frames_cache_slot(frames, address, context));
-}
-
-/* A rough pass over the innermost frames, which is good enough for prefetching. */
-static inline void for_likely_steps(struct callchains *callchains, const struct task *task,
-                                    const struct pf_record *record,
-                                    void (*hint)(struct frames *, const struct space *, uint64_t, uint32_t))
-{
-    struct pf_words chain = record->sample.callchain;
-    const struct space *space = NULL;
-    bool follows_callee = false;
-    if (!chain.count && pf_record_cpumode(record) == PERF_RECORD_MISC_USER)
-        hint(callchains->frames, &task->process->space, record->sample.ip, frame_context(&task->process->space, false));
-    for (size_t i = 0; i < MIN(chain.count, MOST_HINTS); i++) {
-        uint64_t entry = pf_word(chain, i);
-        if (pf_is_context_marker(entry))
-            space = entry == PERF_CONTEXT_KERNEL ? callchains->tasks->kernel : &task->process->space;
-        else if (space)
-            hint(callchains->frames, space, entry, frame_context(space, follows_callee));
-        follows_callee = !pf_is_context_marker(entry);
-    }
-}
-
-void callchains_expect(struct callchains *callchains, const struct task *const *tasks, const struct pf_record *records,
-                       size_t count)
-{
-    bool misses_often = callchains->frames->cache_misses * 3 > count;
-    callchains->frames->cache_misses = 0;
-    if (!misses_often)
+    callchains->steps.count = callchains->strays.count = 0;
+    if (!records->sample.user_stack.size)
         return;
-    for (size_t i = 0; i < count; i++)
-        for_likely_steps(callchains, tasks[i], &records[i], prefetch_cache_slot);
-    for (size_t i = 0; i < count; i++)
-        for_likely_steps(callchains, tasks[i], &records[i], frames_expect);
+    for (const struct pf_record *record = records; record < records + count; record++)
+        for (size_t offset = 0; offset < MIN(record->sample.user_stack.size, 1024); offset += 64)
+            __builtin_prefetch(record->sample.user_stack.data + offset);
 }
 
-void callchains_trace(struct callchains *callchains, const struct task *task, struct pf_sample *sample,
-                      struct trail *trail)
+__attribute__((noinline)) static struct trail trace_callers(struct callchains *callchains, const struct task *task,
+                                                            struct pf_sample *sample, const struct space *leaf_space)
 {
-    uint64_t fields = sample->event->sample_fields;
-    trail->steps.count = 0;
+    size_t first = callchains->first = callchains->steps.count, first_stray = callchains->strays.count;
+    sample->stack_end = add_steps(callchains, task, sample->record);
+    const struct step *leaf = first < callchains->steps.count ? &callchains->steps.items[first] : NULL;
+    sample->leaf_is_added = !leaf || (sample->event->sample_fields & PERF_SAMPLE_IP &&
+                                      (leaf->address != sample->ip || leaf->space != leaf_space));
+    if (sample->leaf_is_added)
+        insert_step(callchains, first, step_at(callchains->frames, leaf_space, sample->ip));
+    return (struct trail){first, callchains->steps.count - first, first_stray, callchains->strays.count - first_stray};
+}
+
+struct trail callchains_trace(struct callchains *callchains, const struct task *task, struct pf_sample *sample)
+{
+    const struct space *space = space_of_part(callchains, task, sample->record, 0, sample->cpumode, sample->ip);
+    if (sample->event->sample_fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_STACK_USER))
+        return trace_callers(callchains, task, sample, space);
     sample->stack_end = PF_STACK_NOT_RECORDED;
-    if (fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_STACK_USER))
-        sample->stack_end = add_steps(callchains, trail, task, sample->record);
-
-    const struct step *first = trail->steps.items, *leaf = &trail->leaf;
-    sample->leaf_is_added = !trail->steps.count || (fields & PERF_SAMPLE_IP &&
-                                                    (first->address != leaf->address || first->space != leaf->space));
-    if (!trail->steps.count)
-        add_step(trail, leaf->address, leaf->space);
-    else if (sample->leaf_is_added)
-        insert_step(trail, 0, (struct step){leaf->address, leaf->space, frame_context(leaf->space, false)});
-    find_frames(callchains->frames, trail);
-    sample->frame = trail->path.items[0].frame;
+    sample->leaf_is_added = true;
+    add_step(callchains, space, sample->ip);
+    return (struct trail){.first = callchains->steps.count - 1, .count = 1};
 }
 
-const struct pf_stack *callchains_finish(struct callchains *callchains, const struct trail *trail)
+void callchains_find_frames(struct callchains *callchains)
 {
-    const struct pf_stack *stack = stacks_intern(&callchains->frames->stacks, trail->path.items, trail->path.count);
-    __builtin_prefetch(&stack->id);
-    return stack;
+    size_t count = callchains->steps.count;
+    array_reserve(&callchains->frame_ids, count);
+    struct frames *frames = callchains->frames;
+    const struct step *steps = callchains->steps.items;
+    uint32_t *ids = callchains->frame_ids.items;
+    for (size_t i = 0; i < count; i++)
+        ids[i] = frames_id(frames, steps[i].key);
+    if (callchains->strays.count)
+        callchains->stray_id = frames_id(frames, frames_key(frames, frames->unmapped_code + 1, 0));
 }
 
-struct pf_words callchains_addresses(struct callchains *callchains, const struct trail *trail)
+struct pf_frame_ids callchains_frame_ids(const struct callchains *callchains, struct trail trail)
+{
+    return (struct pf_frame_ids){callchains->frame_ids.items + trail.first, trail.count};
+}
+
+bool callchains_is_lone(const struct callchains *callchains, struct trail trail)
+{
+    return trail.count == 1 || is_unmapped(callchains, &callchains->steps.items[trail.first + 1]);
+}
+
+struct pf_words callchains_addresses(struct callchains *callchains, struct trail trail)
 {
     address_list *chain = &callchains->addresses;
-    const struct space *space = NULL;
+    const struct step *first = callchains->steps.items + trail.first;
     chain->count = 0;
-    array_each (step, &trail->steps) {
-        if (step->space != space)
+    for (const struct step *step = first; step < first + trail.count; step++) {
+        if (step == first || step->space != step[-1].space)
             array_push(chain, markers[step->space->cpumode] ?: PERF_CONTEXT_USER);
-        space = step->space;
         array_push(chain, step->address);
     }
     return (struct pf_words){(const uint8_t *)chain->items, chain->count, false};
+}
+
+struct pf_strays callchains_strays(const struct callchains *callchains, struct trail trail)
+{
+    if (!trail.stray_count)
+        return (struct pf_strays){0};
+    return (struct pf_strays){callchains->strays.items + trail.first_stray, trail.stray_count, callchains->stray_id};
 }

@@ -1,100 +1,107 @@
 #include "libsym/process/frames.h"
 
+enum {
+    LOOKAHEAD = 16,
+    SMALLEST_INDEX = 1024,
+};
+
+static void make_empty_index(struct frames *frames, size_t capacity)
+{
+    free(frames->slots);
+    frames->slots = allocate(capacity, sizeof *frames->slots);
+    frames->capacity = capacity;
+    frames->shift = 64 - (unsigned)__builtin_ctzll(capacity);
+}
+
 struct frames *frames_new(struct binaries *binaries)
 {
     struct frames *frames = allocate(1, sizeof *frames);
     frames->binaries = binaries;
+    make_empty_index(frames, SMALLEST_INDEX);
     return frames;
+}
+
+static bool is_crowded(size_t count, size_t capacity)
+{
+    return count >= capacity / 8 * 5;
 }
 
 void frames_seal(struct frames *frames)
 {
-    array_each (group, &frames->groups) {
-        table_free(&group->by_offset[false]);
-        table_free(&group->by_offset[true]);
-    }
-    stacks_seal(&frames->stacks);
+    if (is_crowded(frames_count(frames), SMALLEST_INDEX))
+        make_empty_index(frames, SMALLEST_INDEX);
 }
 
 void frames_free(struct frames *frames)
 {
     if (!frames)
         return;
-    frames_seal(frames);
-    array_each (group, &frames->groups)
-        array_free(&group->frames);
-    array_free(&frames->groups);
-    array_free(&frames->by_id);
-    array_free(&frames->is_unmapped);
-    arena_free(&frames->arena);
-    stacks_free(&frames->stacks);
+    free(frames->slots);
+    pile_free(&frames->all);
     free(frames);
 }
 
-static uint32_t intern_id(struct frames *frames, const struct pf_binary *binary, uint64_t offset,
-                          bool is_return_address)
+__attribute__((noinline)) void frames_learn_stretch(struct frames *frames, struct known_stretch *stretch,
+                                                    const struct space *space, uint64_t address)
 {
-    struct frame_group *group = array_at(&frames->groups, binary->id);
-    union table_value *slot = table_slot(&group->by_offset[is_return_address], offset);
-    if (!slot->number) {
-        uint32_t id = frames->by_id.count;
-        struct frame *frame = arena_new(&frames->arena, struct frame);
-        frame->public = (struct pf_frame){binary, offset, id, is_return_address};
-        if (id)
-            frames->by_id.items[id - 1]->next = frame;
-        array_push(&frames->by_id, frame);
-        array_push(&frames->is_unmapped, binary->kind == PF_CODE_UNMAPPED);
-        if (!group->frames.count)
-            binaries_note_first_use(frames->binaries, binary_of(binary));
-        array_push(&group->frames, frame);
-        slot->number = id + 1;
-    }
-    return slot->number - 1;
-}
-
-struct frame *frames_intern(struct frames *frames, const struct pf_binary *binary, uint64_t offset,
-                            bool is_return_address)
-{
-    return frames_frame(frames, intern_id(frames, binary, offset, is_return_address));
-}
-
-__attribute__((noinline)) void frames_fill_cache(struct frames *frames, const struct space *space, uint64_t address,
-                                                 uint32_t context)
-{
-    bool is_return_address = context & 1;
-    frames->cache_misses++;
-    const struct pf_mapping *mapping = space_find(space, address - (is_return_address && address));
+    struct stretch around;
+    const struct pf_mapping *mapping = space_survey(space, address, &around);
     const struct pf_binary *binary =
         mapping ? mapping->binary : &binaries_unmapped(frames->binaries, space->cpumode, space->pid, address)->public;
-    if (!mapping)
-        frames->last_unmapped = binary;
-    uint32_t id = intern_id(frames, binary, address + (mapping ? mapping->bias : 0), is_return_address);
-    *frames_cache_slot(frames, address, context) = (struct cached_frame){address, context, id, frames->by_id.items[id]};
+    if (!mapping && binaries_may_name_gaps(frames->binaries))
+        around = (struct stretch){address, address + 1};
+    *stretch = (struct known_stretch){.start = around.start,
+                                      .size = around.end - around.start,
+                                      .bias = mapping ? mapping->bias : 0,
+                                      .version = space->version,
+                                      .code = key_code(binary)};
+    if (binary->kind == PF_CODE_UNMAPPED)
+        frames->unmapped_code = stretch->code;
 }
 
-void frames_expect(struct frames *frames, const struct space *space, uint64_t address, uint32_t context)
+static struct frame_slot *probe(const struct frames *frames, struct frame_key key)
 {
-    const struct cached_frame *cached = frames_cache_slot(frames, address, context);
-    if (cached->address == address && cached->context == context)
-        return;
-    const struct pf_mapping *mapping = space_find(space, address);
-    const struct pf_binary *binary = mapping ? mapping->binary : frames->last_unmapped;
-    if (binary && binary->id < frames->groups.count)
-        table_prefetch(&frames->groups.items[binary->id].by_offset[context & 1],
-                       address + (mapping ? mapping->bias : 0));
+    for (size_t i = key.home;; i++) {
+        struct frame_slot *slot = &frames->slots[i & (frames->capacity - 1)];
+        if (!slot->code || (slot->offset == key.offset && slot->code == key.code))
+            return slot;
+    }
 }
 
-const struct pf_stack *frames_push(struct frames *frames, const struct pf_stack *caller, const struct pf_frame *frame)
+static struct frame_key key_of(const struct frames *frames, uint32_t id)
 {
-    return stacks_push(&frames->stacks, caller, frame);
+    const struct pf_frame *frame = &frames_at(frames, id)->public;
+    return frames_key_in(frames, frame->binary, frame->offset, frame->is_return_address);
 }
 
-struct frame *frames_frame(const struct frames *frames, size_t id)
+static void rebuild_index(struct frames *frames)
 {
-    return id < frames->by_id.count ? frames->by_id.items[id] : NULL;
+    uint32_t count = frames_count(frames);
+    size_t capacity = frames->capacity;
+    while (is_crowded(count, capacity))
+        capacity *= 2;
+    make_empty_index(frames, capacity);
+    struct frame_key keys[LOOKAHEAD];
+    for (uint32_t id = 0; id < count + LOOKAHEAD; id++) {
+        struct frame_key *key = &keys[id % LOOKAHEAD];
+        if (id >= LOOKAHEAD)
+            *probe(frames, *key) = (struct frame_slot){key->offset, key->code, id - LOOKAHEAD};
+        if (id < count)
+            *key = key_of(frames, id);
+    }
 }
 
-const struct pf_stack *frames_stack(const struct frames *frames, size_t id)
+__attribute__((noinline)) uint32_t frames_find_or_add(struct frames *frames, uint32_t code, uint64_t offset)
 {
-    return stacks_at(&frames->stacks, id);
+    uint32_t id = frames_count(frames);
+    if (unlikely(is_crowded(id, frames->capacity)))
+        rebuild_index(frames);
+    struct frame_slot *slot = probe(frames, frames_key(frames, code, offset));
+    if (slot->code)
+        return slot->id;
+    struct binary *binary = binaries_use(frames->binaries, code / 2 - 1);
+    struct frame *frame = pile_add(&frames->all, sizeof *frame);
+    frame->public = (struct pf_frame){&binary->public, offset, id, code % 2};
+    *slot = (struct frame_slot){offset, code, id};
+    return id;
 }

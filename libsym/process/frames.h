@@ -1,93 +1,129 @@
-/* The one copy of each frame and stack, and the way from a run-time address to its frame. */
+/*
+ * The one copy of each frame, and the way from a run-time address to it. That way has two halves: locating an address
+ * in its binary, and finding the frame of that location. The second waits for memory, so the first prefetches for it.
+ */
 #pragma once
 
 #include "libsym/binary/binary.h"
 #include "libsym/process/space.h"
-#include "libsym/process/stacks.h"
-#include "support/array.h"
-#include "support/table.h"
+#include "support/pile.h"
 
 struct frame {
     struct pf_frame public;
-    const struct unwind_rule *rule; /* the unwinder's; NULL until it sets one */
     _Atomic(const struct pf_function *) function;
     _Atomic(const struct pf_source *) source;
-    struct frame *next; /* by id */
 };
 
-struct cached_frame {
-    uint64_t address;
-    uint32_t context; /* the space's version, and whether it is a return address; never 0 */
+/* What makes a frame. */
+struct frame_key {
+    uint64_t offset;
+    uint32_t code; /* see key_code(); never 0 */
+    uint32_t home; /* where to look first in the index. It is harmless if that has grown since, but not after sealing */
+};
+
+struct frame_slot {
+    uint64_t offset;
+    uint32_t code; /* 0 if the slot is free */
     uint32_t id;
-    struct frame *frame;
 };
 
-/* The frames of one binary. */
-struct frame_group {
-    struct table by_offset[2]; /* ids plus one, for each value of is_return_address */
-    ARRAY(struct frame *) frames;
-    size_t prefetched[2]; /* how many have been asked for their function, and for their source */
+/* A stretch of an address space that has one meaning. */
+struct known_stretch {
+    uint64_t start, size, bias;
+    uint32_t version; /* of the space; never 0 */
+    uint32_t code;
 };
 
 enum {
-    FRAME_CACHE_SIZE = 1 << 15
+    STRETCH_CACHE_SIZE = 512,
+    STRETCH_GRAIN = 512 << 10,
 };
 
 struct frames {
     struct binaries *binaries;
-    struct arena arena;
-    ARRAY(struct frame_group) groups; /* by binary id */
-    ARRAY(struct frame *) by_id;
-    ARRAY(bool) is_unmapped; /* by id: small enough to stay in the processor's cache, as the frames are not */
-    struct stacks stacks;
-    size_t cache_misses;
-    const struct pf_binary *last_unmapped;
-    struct cached_frame cache[FRAME_CACHE_SIZE];
+    struct frame_slot *slots; /* open addressing. Hot frames come early, and so are found at the first try */
+    size_t capacity;          /* a power of two */
+    unsigned shift;           /* 64 less its logarithm */
+    uint32_t unmapped_code;   /* of the binary that stands for all gaps; 0 until one has been met */
+    struct known_stretch stretches[STRETCH_CACHE_SIZE];
+    struct pile all;
 };
 
 struct frames *frames_new(struct binaries *binaries);
 void frames_free(struct frames *frames);
-/* Frees what only finding and adding need. */
+/* Frees most of the index, which is made again if it is needed. */
 void frames_seal(struct frames *frames);
 
-struct frame *frames_intern(struct frames *frames, const struct pf_binary *binary, uint64_t offset,
-                            bool is_return_address);
-/* `caller` may be NULL. */
-const struct pf_stack *frames_push(struct frames *frames, const struct pf_stack *caller, const struct pf_frame *frame);
+/* profile.c */
+struct frames *frames_of(const struct pf_profile *profile);
 
-/* By id; NULL past the last. */
-struct frame *frames_frame(const struct frames *frames, size_t id);
-const struct pf_stack *frames_stack(const struct frames *frames, size_t id);
-
-static inline uint32_t frame_context(const struct space *space, bool is_return_address)
+static inline uint32_t frames_count(const struct frames *frames)
 {
-    return space->version << 1 | is_return_address;
+    return pile_count(&frames->all);
 }
 
-static inline struct cached_frame *frames_cache_slot(struct frames *frames, uint64_t address, uint32_t context)
+/* Any thread, for an id that it has been given. */
+static inline struct frame *frames_at(const struct frames *frames, uint32_t id)
 {
-    uint64_t mixed = (address + context) * 0x9e3779b97f4a7c15;
-    return &frames->cache[mixed / (UINT64_MAX / FRAME_CACHE_SIZE + 1)];
+    return pile_at(&frames->all, id, sizeof(struct frame));
 }
 
-void frames_fill_cache(struct frames *frames, const struct space *space, uint64_t address, uint32_t context);
+void frames_learn_stretch(struct frames *frames, struct known_stretch *stretch, const struct space *space,
+                          uint64_t address);
 
-/* Starts to fetch what frames_fill_cache() will need, if it will be called. It changes nothing. */
-void frames_expect(struct frames *frames, const struct space *space, uint64_t address, uint32_t context);
-
-/* Cheap enough for every frame of every sample. The result is good until the next call. */
-static inline const struct cached_frame *frames_look_up(struct frames *frames, const struct space *space,
-                                                        uint64_t address, uint32_t context)
+static inline bool stretch_holds(const struct known_stretch *stretch, uint64_t address)
 {
-    const struct cached_frame *cached = frames_cache_slot(frames, address, context);
-    if (unlikely(cached->address != address || cached->context != context))
-        frames_fill_cache(frames, space, address, context);
-    return cached;
+    return address - stretch->start < stretch->size;
 }
 
-/* Never NULL. */
-static inline struct frame *frames_resolve(struct frames *frames, const struct space *space, uint64_t address,
-                                           bool is_return_address)
+/* Good until the next call. */
+static inline const struct known_stretch *frames_stretch(struct frames *frames, const struct space *space,
+                                                         uint64_t address)
 {
-    return frames_look_up(frames, space, address, frame_context(space, is_return_address))->frame;
+    struct known_stretch *stretch =
+        &frames->stretches[(address / STRETCH_GRAIN + space->version * 73) % STRETCH_CACHE_SIZE];
+    if (unlikely(stretch->version != space->version || !stretch_holds(stretch, address)))
+        frames_learn_stretch(frames, stretch, space, address);
+    return stretch;
+}
+
+/* One more stands for a return address. */
+static inline uint32_t key_code(const struct pf_binary *binary)
+{
+    return (binary->id + 1) * 2;
+}
+
+static inline struct frame_key frames_key(const struct frames *frames, uint32_t code, uint64_t offset)
+{
+    uint32_t home = (offset + ((uint64_t)code << 32)) * 0x9e3779b97f4a7c15 >> frames->shift;
+    __builtin_prefetch(&frames->slots[home]);
+    return (struct frame_key){offset, code, home};
+}
+
+static inline struct frame_key frames_key_in(const struct frames *frames, const struct pf_binary *binary,
+                                             uint64_t offset, bool is_return_address)
+{
+    return frames_key(frames, key_code(binary) + is_return_address, offset);
+}
+
+/* For an address that is no return address. */
+static inline struct frame_key frames_locate(struct frames *frames, const struct space *space, uint64_t address)
+{
+    const struct known_stretch *stretch = frames_stretch(frames, space, address);
+    return frames_key(frames, stretch->code, address + stretch->bias);
+}
+
+uint32_t frames_find_or_add(struct frames *frames, uint32_t code, uint64_t offset);
+
+static inline uint32_t frames_id(struct frames *frames, struct frame_key key)
+{
+    const struct frame_slot *slot = &frames->slots[key.home];
+    return likely(slot->offset == key.offset && slot->code == key.code)
+               ? slot->id
+               : frames_find_or_add(frames, key.code, key.offset);
+}
+
+static inline const struct pf_frame *frames_intern(struct frames *frames, struct frame_key key)
+{
+    return &frames_at(frames, frames_id(frames, key))->public;
 }

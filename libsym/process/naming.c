@@ -1,5 +1,7 @@
 #include "libsym/process/naming.h"
 
+#include "support/array.h"
+#include "support/bisect.h"
 #include "support/worker.h"
 
 #include <stdatomic.h>
@@ -54,61 +56,70 @@ static void look_up(const struct frame *frame, bool sources)
         pf_frame_source(&frame->public);
 }
 
-struct prefetch {
-    ARRAY(struct frame_group *) groups;
+typedef ARRAY(uint32_t) id_list;
+
+struct round {
+    const struct frames *frames;
     bool sources;
+    ARRAY(id_list) groups; /* frames, a list for each binary */
 };
 
-static void prefetch_group(void *context, size_t index)
+static void name_group(void *context, size_t index)
 {
-    const struct prefetch *prefetch = context;
-    struct frame_group *group = prefetch->groups.items[index];
-    for (size_t *done = &group->prefetched[prefetch->sources]; *done < group->frames.count; ++*done) {
-        if (*done + LOOKAHEAD < group->frames.count)
-            __builtin_prefetch(group->frames.items[*done + LOOKAHEAD]);
-        look_up(group->frames.items[*done], prefetch->sources);
+    const struct round *round = context;
+    const uint32_t *ids = round->groups.items[index].items;
+    for (size_t i = 0, count = round->groups.items[index].count; i < count; i++) {
+        if (i + LOOKAHEAD < count)
+            __builtin_prefetch(frames_at(round->frames, ids[i + LOOKAHEAD]));
+        look_up(frames_at(round->frames, ids[i]), round->sources);
     }
 }
 
 static int most_frames_first(const void *a, const void *b)
 {
-    return COMPARE((*(struct frame_group *const *)b)->frames.count, (*(struct frame_group *const *)a)->frames.count);
+    return COMPARE(((const id_list *)b)->count, ((const id_list *)a)->count);
 }
 
-void name_frames(struct frames *frames, bool sources, unsigned jobs)
+void namer_catch_up(struct namer *namer, bool sources, unsigned jobs)
 {
-    struct prefetch prefetch = {.sources = sources};
-    array_each (group, &frames->groups)
-        if (group->prefetched[sources] < group->frames.count)
-            array_push(&prefetch.groups, group);
-    array_sort(&prefetch.groups, most_frames_first);
-    parallel_for(prefetch.groups.count, jobs, prefetch_group, &prefetch);
-    array_free(&prefetch.groups);
-}
-
-static void name_share(void *context, void *last)
-{
-    const struct namer *namer = context;
-    for (const struct frame *frame = namer->first; !namer->is_stopping; frame = frame->next) {
-        look_up(frame, namer->sources);
-        if (frame == last)
-            break;
+    struct round round = {.frames = namer->frames, .sources = sources};
+    for (uint32_t *id = &namer->caught_up[sources]; *id < frames_count(namer->frames); ++*id) {
+        const struct frame *frame = frames_at(namer->frames, *id);
+        if (!atomic_load_explicit(&frame->function, memory_order_relaxed) ||
+            (sources && !atomic_load_explicit(&frame->source, memory_order_relaxed)))
+            array_push(array_at(&round.groups, frame->public.binary->id), *id);
     }
+    array_sort(&round.groups, most_frames_first);
+    size_t count = partition_point(round.groups.count, i, round.groups.items[i].count);
+    parallel_for(count, jobs, name_group, &round);
+    array_each (group, &round.groups)
+        array_free(group);
+    array_free(&round.groups);
+}
+
+static void name_share(void *context, void *unused)
+{
+    (void)unused;
+    const struct namer *namer = context;
+    for (uint32_t id = namer->share_start; id < namer->handed_over && !namer->is_stopping; id++)
+        look_up(frames_at(namer->frames, id), namer->sources);
 }
 
 void namer_start(struct namer *namer, bool sources, unsigned jobs)
 {
-    if (jobs > 1 && !namer->worker)
-        *namer = (struct namer){.worker = worker_start(jobs, 1, name_share, namer), .sources = sources};
+    if (jobs > 1 && !namer->worker) {
+        namer->sources = sources;
+        namer->worker = worker_start(jobs, 1, name_share, namer);
+    }
 }
 
-void namer_hand_over(struct namer *namer, const struct frames *frames)
+void namer_hand_over(struct namer *namer)
 {
     if (worker_load(namer->worker))
         return;
-    namer->first = frames->by_id.items[namer->handed_over];
-    namer->handed_over = frames->by_id.count;
-    worker_submit(namer->worker, frames->by_id.items[namer->handed_over - 1]);
+    namer->share_start = namer->handed_over;
+    namer->handed_over = frames_count(namer->frames);
+    worker_submit(namer->worker, NULL);
 }
 
 void namer_stop(struct namer *namer)

@@ -5,26 +5,29 @@
 
 #include <sys/param.h>
 
-/* Looks up all frames so far, several binaries at a time, and waits. */
-void name_frames(struct frames *frames, bool sources, unsigned jobs);
-
-/* A thread that follows the reading, and looks up each new frame. A zeroed one does nothing. */
+/* Zeroed, but for its frames, it is idle. */
 struct namer {
+    const struct frames *frames;
+    uint32_t caught_up[2]; /* how many frames have their functions, and their sources */
+
     struct worker *worker;
     bool sources;
-    size_t handed_over;        /* how many frames */
-    const struct frame *first; /* for the worker: where its current share starts */
+    uint32_t share_start, handed_over; /* the ids of the worker's current share */
     _Atomic bool is_stopping;
 };
 
+/* Looks up all frames so far, several binaries at a time, and waits. */
+void namer_catch_up(struct namer *namer, bool sources, unsigned jobs);
+
+/* Starts a thread that follows the reading, and looks up each new frame. */
 void namer_start(struct namer *namer, bool sources, unsigned jobs);
 void namer_stop(struct namer *namer);
-void namer_hand_over(struct namer *namer, const struct frames *frames);
+void namer_hand_over(struct namer *namer);
 
-static inline void namer_follow(struct namer *namer, const struct frames *frames)
+static inline void namer_follow(struct namer *namer)
 {
     /* Waking a thread costs as much as naming hundreds of frames. The first few are worth it, since they open files. */
-    if (namer->worker &&
-        frames->by_id.count > namer->handed_over + (namer->handed_over < 64 ? 0 : MIN(namer->handed_over / 4, 2048)))
-        namer_hand_over(namer, frames);
+    if (namer->worker && frames_count(namer->frames) >
+                             namer->handed_over + (namer->handed_over < 64 ? 0 : MIN(namer->handed_over / 4, 2048)))
+        namer_hand_over(namer);
 }

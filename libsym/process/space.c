@@ -1,6 +1,9 @@
 #include "libsym/process/space.h"
 
 #include "support/array.h"
+#include "support/bisect.h"
+
+#include <sys/param.h>
 
 /* Sorted and disjoint. NULL is the empty layout. */
 struct layout {
@@ -40,25 +43,20 @@ static struct layout *layout_own(struct layout **layout)
 
 static size_t first_ending_after(const struct layout *layout, uint64_t address)
 {
-    size_t low = 0, high = layout->mappings.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (layout->mappings.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return partition_point(layout->mappings.count, i, layout->mappings.items[i].end <= address);
 }
 
-static const struct pf_mapping *layout_find(const struct layout *layout, uint64_t address)
+/* Narrows `stretch` to the mapping, or else to the gap. */
+static const struct pf_mapping *layout_find(const struct layout *layout, uint64_t address, struct stretch *stretch)
 {
     if (!layout)
         return NULL;
     size_t index = first_ending_after(layout, address);
-    if (index == layout->mappings.count || layout->mappings.items[index].start > address)
-        return NULL;
-    return &layout->mappings.items[index];
+    const struct pf_mapping *all = layout->mappings.items, *next = index < layout->mappings.count ? all + index : NULL;
+    bool is_mapped = next && next->start <= address;
+    stretch->start = MAX(stretch->start, is_mapped ? next->start : index ? all[index - 1].end : 0);
+    stretch->end = MIN(stretch->end, is_mapped ? next->end : next ? next->start : UINT64_MAX);
+    return is_mapped ? next : NULL;
 }
 
 static void layout_insert(struct layout *layout, const struct pf_mapping *added)
@@ -95,7 +93,7 @@ static void renew_version(struct space *space)
 static void map_into(struct space *space, struct layout **layout, const struct pf_mapping *mapping)
 {
     /* JITs announce the same memory each time they change its protection. That must not empty the caches. */
-    const struct pf_mapping *old = layout_find(*layout, mapping->start);
+    const struct pf_mapping *old = layout_find(*layout, mapping->start, &(struct stretch){0});
     bool is_known = old && old->end >= mapping->end && old->binary == mapping->binary && old->bias == mapping->bias;
     if (is_known || mapping->start >= mapping->end)
         return;
@@ -115,12 +113,19 @@ void space_free(struct space *space)
     layout_release(&space->compiled);
 }
 
+const struct pf_mapping *space_survey(const struct space *space, uint64_t address, struct stretch *stretch)
+{
+    *stretch = (struct stretch){0, UINT64_MAX};
+    const struct pf_mapping *mapping = layout_find(space->layout, address, stretch);
+    if (mapping &&
+        (!space->compiled || (mapping->binary->kind != PF_CODE_ANONYMOUS && mapping->binary->kind != PF_CODE_JIT)))
+        return mapping;
+    return layout_find(space->compiled, address, stretch) ?: mapping ?: layout_find(space->former, address, stretch);
+}
+
 const struct pf_mapping *space_find(const struct space *space, uint64_t address)
 {
-    const struct pf_mapping *mapping = layout_find(space->layout, address);
-    if (mapping && mapping->binary->kind != PF_CODE_ANONYMOUS && mapping->binary->kind != PF_CODE_JIT)
-        return mapping;
-    return layout_find(space->compiled, address) ?: mapping ?: layout_find(space->former, address);
+    return space_survey(space, address, &(struct stretch){0});
 }
 
 void space_map(struct space *space, const struct pf_mapping *mapping)

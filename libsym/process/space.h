@@ -21,6 +21,13 @@ void space_free(struct space *space);
 /* NULL if nothing is mapped there. Good until the space changes. */
 const struct pf_mapping *space_find(const struct space *space, uint64_t address);
 
+struct stretch {
+    uint64_t start, end;
+};
+
+/* The same, and how far around the address the answer holds. */
+const struct pf_mapping *space_survey(const struct space *space, uint64_t address, struct stretch *stretch);
+
 /* A mapping without a binary unmaps its range. */
 void space_map(struct space *space, const struct pf_mapping *mapping);
 void space_map_compiled(struct space *space, const struct pf_mapping *mapping);

@@ -3,8 +3,7 @@
 #include <sys/param.h>
 
 enum {
-    BLOCK_NODES = 2048,
-    LOOKAHEAD = 8,
+    LOOKAHEAD = 8
 };
 
 struct stack_node {
@@ -12,14 +11,26 @@ struct stack_node {
     uint64_t key;
 };
 
-static struct stack_node *node_at(const struct stacks *stacks, size_t id)
+static struct stack_node *node_at(const struct stacks *stacks, uint32_t id)
 {
-    return &stacks->blocks.items[id / BLOCK_NODES][id % BLOCK_NODES];
+    return pile_at(&stacks->nodes, id, sizeof(struct stack_node));
+}
+
+/* `caller_key` is 0 for the outermost frame. For a given frame this loses no bits, however deep the recursion. */
+static inline uint64_t callee_key(uint64_t caller_key, uint32_t frame_id)
+{
+    uint64_t key = (caller_key + frame_id + 1) * 0xbf58476d1ce4e5b9;
+    return key ^ key >> 32;
+}
+
+static inline struct stack_slot *home_of(const struct stacks *stacks, uint64_t key)
+{
+    return &stacks->slots[(key >> 32) * stacks->capacity >> 32];
 }
 
 static inline struct stack_slot *probe(const struct stacks *stacks, uint64_t key)
 {
-    struct stack_slot *slot = &stacks->slots[stacks_home(stacks, key)];
+    struct stack_slot *slot = home_of(stacks, key);
     while (slot->key != key && slot->number)
         slot = slot + 1 == stacks->slots + stacks->capacity ? stacks->slots : slot + 1;
     return slot;
@@ -28,12 +39,13 @@ static inline struct stack_slot *probe(const struct stacks *stacks, uint64_t key
 /* The nodes have their keys, so the old index can go before the new one comes. */
 __attribute__((noinline)) static void rebuild_index(struct stacks *stacks)
 {
+    uint32_t count = pile_count(&stacks->nodes);
     free(stacks->slots);
-    stacks->capacity = MIN((size_t)stacks->count * 5 / 2 + 1024, UINT32_MAX);
+    stacks->capacity = MIN((size_t)count * 5 / 2 + 1024, UINT32_MAX);
     stacks->slots = allocate(stacks->capacity, sizeof *stacks->slots);
-    for (uint32_t id = 0; id < stacks->count; id++) {
-        if (id + 2 * LOOKAHEAD < stacks->count)
-            stacks_prefetch(stacks, node_at(stacks, id + 2 * LOOKAHEAD)->key);
+    for (uint32_t id = 0; id < count; id++) {
+        if (id + 2 * LOOKAHEAD < count)
+            __builtin_prefetch(home_of(stacks, node_at(stacks, id + 2 * LOOKAHEAD)->key));
         uint64_t key = node_at(stacks, id)->key;
         *probe(stacks, key) = (struct stack_slot){key, id + 1};
     }
@@ -47,49 +59,63 @@ static inline const struct pf_stack *find(struct stacks *stacks, uint64_t key)
     return number ? &node_at(stacks, number - 1)->public : NULL;
 }
 
-static const struct pf_stack *add(struct stacks *stacks, const struct pf_stack *caller, struct stack_link link,
+static const struct pf_stack *add(struct stacks *stacks, const struct pf_stack *caller, uint32_t frame_id, uint64_t key,
                                   size_t depth)
 {
-    if (stacks->count >= stacks->capacity / 4 * 3)
+    uint32_t id = pile_count(&stacks->nodes);
+    if (id >= stacks->capacity / 4 * 3)
         rebuild_index(stacks);
-    if (stacks->count % BLOCK_NODES == 0)
-        array_push(&stacks->blocks, reallocate(NULL, BLOCK_NODES, sizeof(struct stack_node)));
-    struct stack_node *node = node_at(stacks, stacks->count);
-    *node = (struct stack_node){{caller, link.frame, stacks->count++, depth}, link.key};
-    *probe(stacks, link.key) = (struct stack_slot){link.key, stacks->count};
+    struct stack_node *node = pile_add(&stacks->nodes, sizeof *node);
+    *node = (struct stack_node){{caller, &frames_at(stacks->frames, frame_id)->public, id, depth}, key};
+    *probe(stacks, key) = (struct stack_slot){key, id + 1};
     return &node->public;
 }
 
-__attribute__((noinline)) static const struct pf_stack *add_path(struct stacks *stacks, const struct stack_link *path,
-                                                                 size_t depth)
+__attribute__((noinline)) static const struct pf_stack *add_path(struct stacks *stacks, struct pf_frame_ids path)
 {
+    array_reserve(&stacks->path_keys, path.count + 1);
+    uint64_t *keys = stacks->path_keys.items;
+    keys[path.count] = 0;
+    for (size_t i = path.count; i--;)
+        keys[i] = callee_key(keys[i + 1], path.items[i]);
+
     const struct pf_stack *stack = NULL;
     size_t known = 1;
-    for (size_t ahead = 1; known < depth; known++) {
-        for (; ahead < depth && ahead < known + LOOKAHEAD; ahead++)
-            stacks_prefetch(stacks, path[ahead].key);
-        if ((stack = find(stacks, path[known].key)))
+    for (size_t ahead = 1; known < path.count; known++) {
+        for (; ahead < path.count && ahead < known + LOOKAHEAD; ahead++)
+            __builtin_prefetch(home_of(stacks, keys[ahead]));
+        if ((stack = find(stacks, keys[known])))
             break;
     }
     while (known--)
-        stack = add(stacks, stack, path[known], depth - known);
+        stack = add(stacks, stack, path.items[known], keys[known], path.count - known);
     return stack;
 }
 
-const struct pf_stack *stacks_intern(struct stacks *stacks, const struct stack_link *path, size_t depth)
+uint64_t stacks_key(const struct stacks *stacks, struct pf_frame_ids path)
 {
-    return find(stacks, path[0].key) ?: add_path(stacks, path, depth);
+    uint64_t key = 0;
+    for (size_t i = path.count; i--;)
+        key = callee_key(key, path.items[i]);
+    if (stacks->capacity)
+        __builtin_prefetch(home_of(stacks, key));
+    return key;
+}
+
+const struct pf_stack *stacks_intern(struct stacks *stacks, struct pf_frame_ids path, uint64_t key)
+{
+    return find(stacks, key) ?: add_path(stacks, path);
 }
 
 const struct pf_stack *stacks_push(struct stacks *stacks, const struct pf_stack *caller, const struct pf_frame *frame)
 {
-    struct stack_link link = {frame, stack_key(caller ? ((const struct stack_node *)caller)->key : 0, frame->id)};
-    return find(stacks, link.key) ?: add(stacks, caller, link, caller ? caller->depth + 1 : 1);
+    uint64_t key = callee_key(caller ? ((const struct stack_node *)caller)->key : 0, frame->id);
+    return find(stacks, key) ?: add(stacks, caller, frame->id, key, caller ? caller->depth + 1 : 1);
 }
 
 const struct pf_stack *stacks_at(const struct stacks *stacks, size_t id)
 {
-    return id < stacks->count ? &node_at(stacks, id)->public : NULL;
+    return id < pile_count(&stacks->nodes) ? &node_at(stacks, id)->public : NULL;
 }
 
 void stacks_seal(struct stacks *stacks)
@@ -102,9 +128,8 @@ void stacks_seal(struct stacks *stacks)
 void stacks_free(struct stacks *stacks)
 {
     stacks_seal(stacks);
-    array_each (block, &stacks->blocks)
-        free(*block);
-    array_free(&stacks->blocks);
+    array_free(&stacks->path_keys);
+    pile_free(&stacks->nodes);
 }
 
 const char *pf_stack_end_name(enum pf_stack_end end)

@@ -47,6 +47,11 @@ static uint64_t task_key(int32_t pid, int32_t tid)
     return key_of_pair(tid == -1 ? pid : 0, tid);
 }
 
+static struct recent_task *recent_task(struct tasks *tasks, int32_t tid)
+{
+    return &tasks->recent[(uint32_t)tid % COUNT_OF(tasks->recent)];
+}
+
 /* Takes the place of any task that had this tid. `name` may be NULL. */
 static struct task *task_new(struct tasks *tasks, struct process *process, int32_t tid, const char *name)
 {
@@ -55,6 +60,7 @@ static struct task *task_new(struct tasks *tasks, struct process *process, int32
     if (!name)
         name = tid ? arena_format(&tasks->arena, ":%d", tid) : "swapper";
     publish(tasks, task, (struct pf_thread){.task = tasks->task_count++, .tid = tid, .name = name});
+    *recent_task(tasks, tid) = (struct recent_task){0};
     return table_slot(&tasks->by_tid, task_key(process->space.pid, tid))->pointer = task;
 }
 
@@ -63,8 +69,8 @@ struct task *tasks_find(const struct tasks *tasks, int32_t tid)
     return table_get(&tasks->by_tid, task_key(-1, tid)).pointer;
 }
 
-__attribute__((noinline)) static struct task *task_for_new_ids(struct tasks *tasks, struct task *namesake, int32_t pid,
-                                                               int32_t tid, const char *name)
+static struct task *task_for_new_ids(struct tasks *tasks, struct task *namesake, int32_t pid, int32_t tid,
+                                     const char *name)
 {
     if (!namesake || namesake->thread->pid != -1)
         return task_new(tasks, process_get(tasks, pid), tid, name);
@@ -74,7 +80,8 @@ __attribute__((noinline)) static struct task *task_for_new_ids(struct tasks *tas
 }
 
 /* `name` is for a task that is new. */
-static inline struct task *task_get_named(struct tasks *tasks, int32_t pid, int32_t tid, const char *name)
+__attribute__((noinline)) static struct task *task_get_named(struct tasks *tasks, int32_t pid, int32_t tid,
+                                                             const char *name)
 {
     struct task *task = table_get(&tasks->by_tid, task_key(pid, tid)).pointer;
     if (likely(task && (task->thread->pid == pid || pid == -1)))
@@ -84,7 +91,10 @@ static inline struct task *task_get_named(struct tasks *tasks, int32_t pid, int3
 
 struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
 {
-    return task_get_named(tasks, pid, tid, NULL);
+    struct recent_task *recent = recent_task(tasks, tid);
+    if (unlikely(recent->ids != key_of_pair(tid, pid) || !recent->task))
+        *recent = (struct recent_task){key_of_pair(tid, pid), task_get_named(tasks, pid, tid, NULL)};
+    return recent->task;
 }
 
 /* Phones' recorders write an app's full name. The kernel's own record, which may follow, has only its end. */

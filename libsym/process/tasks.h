@@ -16,10 +16,16 @@ struct task {
     bool is_named, has_exited;
 };
 
+struct recent_task {
+    uint64_t ids; /* pid and tid */
+    struct task *task;
+};
+
 struct tasks {
     struct arena arena;
     struct table by_tid, by_pid;
-    struct table other_spaces; /* by cpumode and, for a guest, the pid of its virtual machine */
+    struct recent_task recent[64]; /* a shortcut, by tid */
+    struct table other_spaces;     /* by cpumode and, for a guest, the pid of its virtual machine */
     struct space *kernel;
     ARRAY(struct pf_thread *) threads;
     ARRAY(struct space *) spaces;

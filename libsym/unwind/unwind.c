@@ -27,6 +27,7 @@ struct unwinder {
     const struct architecture *kernel; /* NULL until it is known */
     uint64_t signature_bits;           /* of a signed return address, if the recording says */
     ARRAY(struct step) steps;
+    ARRAY(const struct unwind_rule *) by_frame;
     struct interner rules; /* few are distinct, so they stay in the processor's cache */
     struct cached_rule cache[RULE_CACHE_SIZE];
 };
@@ -44,6 +45,7 @@ void unwinder_free(struct unwinder *unwinder)
     if (!unwinder)
         return;
     array_free(&unwinder->steps);
+    array_free(&unwinder->by_frame);
     interner_free(&unwinder->rules);
     free(unwinder);
 }
@@ -118,10 +120,12 @@ static const struct unwind_rule *make_rule(struct unwinder *unwinder, const stru
 __attribute__((noinline)) static const struct unwind_rule *find_rule(struct unwinder *unwinder, const struct walk *walk,
                                                                      const struct space *space, uint64_t address)
 {
-    struct frame *frame = frames_resolve(unwinder->frames, space, address, false);
-    if (!frame->rule)
-        frame->rule = make_rule(unwinder, walk->architecture, &frame->public, space_find(space, address));
-    return frame->rule;
+    uint32_t id = frames_id(unwinder->frames, frames_locate(unwinder->frames, space, address));
+    const struct unwind_rule **rule = array_at(&unwinder->by_frame, id);
+    if (!*rule)
+        *rule = make_rule(unwinder, walk->architecture, &frames_at(unwinder->frames, id)->public,
+                          space_find(space, address));
+    return *rule;
 }
 
 static inline const struct unwind_rule *rule_at(struct unwinder *unwinder, const struct walk *walk,

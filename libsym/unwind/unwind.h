@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libsym/process/frames.h"
+#include "support/array.h"
 
 typedef ARRAY(uint64_t) address_list;
 

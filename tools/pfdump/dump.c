@@ -3,19 +3,28 @@
 #include "support/text.h"
 #include "tools/common/progress.h"
 #include "tools/pfdump/census.h"
-#include "tools/pfdump/frame_texts.h"
+#include "tools/pfdump/dump_stacks.h"
 #include "tools/pfdump/outline.h"
 #include "tools/pfdump/selection.h"
 
 #include <inttypes.h>
+
+/* What follows a record's offset, up to its size. */
+struct title {
+    uint64_t kind; /* the type and misc that it is for */
+    size_t size;
+    char text[NAME_ROOM + 2 * NUMBER_ROOM];
+};
 
 struct dump {
     struct pf_profile *profile;
     const struct pf_recording *recording;
     struct buffer *out;
     struct outline outline;
-    frame_list frames;
-    struct frame_texts frame_texts;
+    struct dump_stacks *stacks;
+    struct title titles[16];
+    ARRAY(struct pf_bytes) comms; /* by thread */
+    struct arena arena;
 };
 
 static void put_header(struct dump *dump)
@@ -44,46 +53,6 @@ static void put_features(struct dump *dump)
     }
 }
 
-static void put_line_number(struct buffer *out, const struct pf_source *source)
-{
-    if (!source || !source->file)
-        return;
-    put_string(out, " at ");
-    put_text(out, source->file);
-    if (source->line) {
-        put_char(out, ':');
-        put_unsigned(out, source->line);
-    }
-}
-
-/* Lines come with inline frames, since both need the debug information. */
-static void format_frame(struct buffer *out, const struct pf_frame *frame)
-{
-    const struct pf_source *source = shared.profile.symbols.inlines ? pf_frame_source(frame) : NULL;
-    for (; source && source->caller; source = source->caller) {
-        put_string(out, "    ");
-        put_text(out, source->function->name ?: "[unknown]");
-        put_line_number(out, source);
-        put_string(out, " (inlined)\n");
-    }
-    const struct pf_function *function = pf_frame_function(frame);
-    put_string(out, "    ");
-    put_symbol(out, frame, function);
-    for (const char *const *alias = function->aliases; alias && *alias && alias < function->aliases + 2; alias++) {
-        put_string(out, alias == function->aliases ? " alias " : ", ...");
-        put_text(out, alias == function->aliases ? *alias : "");
-    }
-    put_string(out, function->is_ambiguous ? " (ambiguous)" : "");
-    put_line_number(out, source);
-    put_char(out, ' ');
-    put_binary(out, frame);
-    if (frame->binary->kind == PF_CODE_NATIVE) {
-        put_string(out, " offset ");
-        put_hex(out, frame->offset);
-    }
-    put_char(out, '\n');
-}
-
 static void put_counters(struct buffer *out, const struct pf_sample *sample)
 {
     for (size_t i = 0; i < sample->counter_count; i++) {
@@ -95,18 +64,42 @@ static void put_counters(struct buffer *out, const struct pf_sample *sample)
     }
 }
 
+static const struct title *title_of(struct dump *dump, const struct pf_record *record)
+{
+    uint64_t kind = key_of_pair(record->type, record->misc);
+    struct title *title = &dump->titles[(record->type * 3 + record->misc) % COUNT_OF(dump->titles)];
+    if (unlikely(title->kind != kind || !title->size)) {
+        char *next = format_name(stpcpy(title->text, " "), pf_record_type_name(dump->recording, record->type));
+        next = format_unsigned(stpcpy(next, " type="), record->type);
+        next = format_hex(stpcpy(next, " misc=0x"), record->misc);
+        title->size = stpcpy(next, " size=") - title->text;
+        title->kind = kind;
+    }
+    return title;
+}
+
 static void put_title(struct dump *dump, const struct pf_record *record)
 {
-    char *next = buffer_reserve(dump->out, NAME_ROOM + 6 * NUMBER_ROOM);
+    const struct title *title = title_of(dump, record);
+    char *next = buffer_reserve(dump->out, sizeof title->text + 3 * NUMBER_ROOM);
     if (record->part) {
         next = format_unsigned(stpcpy(next, "data."), record->part - 1);
         *next++ = ':';
     }
     next = format_hex(stpcpy(next, "0x"), record->offset);
-    next = format_name(stpcpy(next, " "), pf_record_type_name(dump->recording, record->type));
-    next = format_unsigned(stpcpy(next, " type="), record->type);
-    next = format_hex(stpcpy(next, " misc=0x"), record->misc);
-    buffer_commit(dump->out, format_unsigned(stpcpy(next, " size="), record->bytes.size));
+    memcpy(next, title->text, sizeof title->text);
+    buffer_commit(dump->out, format_unsigned(next + title->size, record->bytes.size));
+}
+
+static void put_comm(struct dump *dump, const struct pf_thread *thread)
+{
+    struct pf_bytes *text = array_at(&dump->comms, thread->id);
+    if (unlikely(!text->data)) {
+        AUTO_BUFFER struct buffer name = {0};
+        put_escaped(&name, pf_bytes_of(thread->name), "\"");
+        *text = pf_bytes_of(arena_format(&dump->arena, " comm=\"%s\"", buffer_string(&name)));
+    }
+    put_bytes(dump->out, text->data, text->size);
 }
 
 static void put_fields(struct dump *dump, const struct pf_record *record)
@@ -125,24 +118,11 @@ static void put_sample(struct dump *dump, const struct pf_entry *entry)
 {
     const struct pf_sample *sample = entry->sample;
     struct buffer *out = dump->out;
-    struct pf_frame_ids ids = pf_profile_frame_ids(dump->profile);
-    size_t listed = dump->frames.count;
-    list_new_frames(&dump->frames, dump->profile, &listed);
-    frame_texts_extend(&dump->frame_texts);
-
-    for (size_t i = 0; i < ids.count; i++)
-        frame_texts_prefetch_place(&dump->frame_texts, ids.items[i]);
     put_title(dump, entry->record);
-    put_string(out, " comm=\"");
-    put_escaped(out, pf_bytes_of(sample->thread->name), "\"");
-    put_char(out, '"');
-    for (size_t i = 0; i < ids.count; i++)
-        frame_texts_prefetch_text(&dump->frame_texts, ids.items[i]);
+    put_comm(dump, sample->thread);
     put_fields(dump, entry->record);
     put_counters(out, sample);
-
-    for (size_t i = 0; i < ids.count; i++)
-        put_frame_text(out, &dump->frame_texts, ids.items[i]);
+    dump_stacks_add(dump->stacks, pf_profile_frame_ids(dump->profile));
     if (sample->stack_end > PF_STACK_AS_RECORDED) {
         put_string(out, "    (end: ");
         put_string(out, pf_stack_end_name(sample->stack_end));
@@ -161,7 +141,7 @@ static void put_records(struct dump *dump, const struct request *request)
             (entry->sample ? put_sample : put_record)(dump, entry);
         }
         if (may_pause_after(dump->recording, entry->record))
-            buffer_flush(dump->out);
+            dump_stacks_flush(dump->stacks);
     }
     if (request->parts & PART_COUNTS) {
         put_string(dump->out, "\nCOUNTS");
@@ -202,9 +182,7 @@ static int dump_summary(const struct request *request, struct dump *dump)
 
 int dump_text(const struct request *request, struct buffer *out)
 {
-    struct dump dump = {.out = out,
-                        .outline = outline_new(out, request->with_bulk),
-                        .frame_texts = {.format = format_frame, .frames = &dump.frames}};
+    struct dump dump = {.out = out, .outline = outline_new(out, request->with_bulk)};
     if (!(request->parts & PART_RECORDS))
         return dump_summary(request, &dump);
 
@@ -212,10 +190,12 @@ int dump_text(const struct request *request, struct buffer *out)
     dump.recording = pf_profile_recording(profile);
     put_metadata(&dump, request->parts);
     pf_profile_skip_stacks(profile);
-    pf_profile_anticipate(profile, shared.profile.symbols.inlines);
+    pf_profile_merge_strays(profile);
+    dump.stacks = dump_stacks_new(profile, out);
+    dump.out = dump.outline.out = dump_stacks_text(dump.stacks);
     put_records(&dump, request);
-    frame_texts_free(&dump.frame_texts);
-    array_free(&dump.frames);
-    buffer_flush(out);
+    dump_stacks_finish(dump.stacks);
+    array_free(&dump.comms);
+    arena_free(&dump.arena);
     return tool_check_profile(profile);
 }

@@ -2,24 +2,57 @@
 
 #include "support/text.h"
 
-void list_new_frames(frame_list *list, const struct pf_profile *profile, size_t *count)
-{
-    for (const struct pf_frame *frame; (frame = pf_profile_frame(profile, *count)); ++*count)
-        array_push(list, frame);
-}
+/* Texts are aligned, and copied in whole steps, which spares a call and its branches. */
+enum {
+    TEXT_STEP = 64
+};
 
 void frame_texts_extend(struct frame_texts *texts)
 {
-    array_at(&texts->by_frame, texts->frames->count);
+    while (!texts->by_frame.count || pf_profile_frame(texts->profile, texts->by_frame.count))
+        array_push(&texts->by_frame, (struct pf_bytes){0});
 }
 
-__attribute__((noinline)) struct pf_bytes frame_texts_make(struct frame_texts *texts, uint32_t id)
+__attribute__((noinline)) static struct pf_bytes make_text(struct frame_texts *texts, uint32_t id)
 {
     struct buffer *draft = &texts->draft;
     draft->size = 0;
-    texts->format(draft, texts->frames->items[id]);
-    return texts->by_frame.items[id] =
-               (struct pf_bytes){arena_copy(&texts->arena, draft->data, draft->size), draft->size};
+    texts->format(draft, pf_profile_frame(texts->profile, id));
+    if (texts->arena.left <= draft->size + 4 * TEXT_STEP)
+        arena_grow(&texts->arena, draft->size + 4 * TEXT_STEP);
+    arena_allocate(&texts->arena, -(uintptr_t)texts->arena.next % TEXT_STEP);
+    void *text = memcpy(arena_allocate(&texts->arena, draft->size), draft->data, draft->size);
+    return texts->by_frame.items[id] = (struct pf_bytes){text, draft->size};
+}
+
+void put_frame_texts(struct buffer *out, struct frame_texts *texts, struct pf_frame_ids ids, struct pf_strays *strays)
+{
+    const struct pf_bytes *known = texts->by_frame.items;
+    uint32_t stray_id = strays && strays->count ? strays->frame_id : UINT32_MAX;
+    char *next = buffer_reserve(out, 0), *end = out->data + out->capacity;
+    for (const uint32_t *id = ids.items; id < ids.items + ids.count; id++) {
+        /* A text is two visits to memory away. */
+        __builtin_prefetch(&known[id[FRAMES_AHEAD]]);
+        uintptr_t coming = (uintptr_t)known[id[FRAMES_AHEAD / 2]].data;
+        __builtin_prefetch((const void *)coming);
+        __builtin_prefetch((const void *)(coming + TEXT_STEP));
+
+        struct pf_bytes text = likely(known[*id].data) ? known[*id] : make_text(texts, *id);
+        if (unlikely(text.size + 2 * TEXT_STEP >= (size_t)(end - next))) {
+            buffer_commit(out, next);
+            next = buffer_reserve(out, text.size + 2 * TEXT_STEP);
+            end = out->data + out->capacity;
+        }
+        memcpy(next, text.data, 2 * TEXT_STEP);
+        if (unlikely(text.size > 2 * TEXT_STEP))
+            memcpy(next, text.data, text.size);
+        if (*id == stray_id) {
+            format_address(next + 1, *strays->addresses++);
+            memcpy(next + 17, text.data + 17, 16); /* which that has scribbled on */
+        }
+        next += text.size;
+    }
+    buffer_commit(out, next);
 }
 
 void frame_texts_free(struct frame_texts *texts)

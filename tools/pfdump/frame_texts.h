@@ -4,48 +4,38 @@
 #include "support/arena.h"
 #include "support/array.h"
 #include "support/buffer.h"
+#include "support/digits.h"
 
 #include <pftools/profile.h>
-
-typedef ARRAY(const struct pf_frame *) frame_list;
-
-/* Appends the profile's frames from id `*count` on, and advances that. */
-void list_new_frames(frame_list *list, const struct pf_profile *profile, size_t *count);
 
 /* Zeroed, but for its first two members, it is empty. */
 struct frame_texts {
     void (*format)(struct buffer *out, const struct pf_frame *frame);
-    const frame_list *frames; /* by id */
+    const struct pf_profile *profile;
     ARRAY(struct pf_bytes) by_frame;
     struct arena arena;
     struct buffer draft;
 };
 
-/* To be called when `frames` has grown. */
+/* To be called before new frames are used. */
 void frame_texts_extend(struct frame_texts *texts);
 void frame_texts_free(struct frame_texts *texts);
 
-struct pf_bytes frame_texts_make(struct frame_texts *texts, uint32_t id);
+enum {
+    FRAMES_AHEAD = 24
+};
 
-static inline void put_frame_text(struct buffer *out, struct frame_texts *texts, uint32_t id)
-{
-    struct pf_bytes text = texts->by_frame.items[id];
-    if (unlikely(!text.data))
-        text = frame_texts_make(texts, id);
-    put_bytes(out, text.data, text.size);
-}
+/*
+ * Writes the text of each frame. FRAMES_AHEAD more ids must follow, for prefetching; any that are valid will do. Where
+ * `strays` is given, its addresses are used up for the first column of its frame.
+ */
+void put_frame_texts(struct buffer *out, struct frame_texts *texts, struct pf_frame_ids ids, struct pf_strays *strays);
 
-/* A text is two visits to memory away. Calling these some time ahead, and some time apart, hides both. */
-static inline void frame_texts_prefetch_place(const struct frame_texts *texts, uint32_t id)
+/* Right-aligned, in 16 columns. */
+static inline char *format_address(char *out, uint64_t address)
 {
-    __builtin_prefetch(&texts->by_frame.items[id]);
-}
-
-static inline void frame_texts_prefetch_text(const struct frame_texts *texts, uint32_t id)
-{
-    const struct pf_bytes *text = &texts->by_frame.items[id];
-    for (size_t offset = 0; offset < 192; offset += 64)
-        __builtin_prefetch((const void *)((uintptr_t)text->data + (offset < text->size ? offset : text->size)));
+    memset(out, ' ', 16);
+    return format_hex(out + 16 - hex_length(address), address);
 }
 
 /* `name+0x1f` or `[unknown]`: `function` is the frame's own, or one inlined in it. */

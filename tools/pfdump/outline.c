@@ -1,7 +1,10 @@
 #include "tools/pfdump/outline.h"
 
 #include "support/digits.h"
+#include "support/table.h"
 #include "support/text.h"
+
+#include <stdio.h>
 
 enum shape {
     SHAPE_TOP,
@@ -47,7 +50,8 @@ static inline char *format_integer(char *out, const struct pf_field *field)
                                           : format_unsigned(out, field->number);
 }
 
-static void put_value(const struct outline *outline, const struct pf_field *field, bool is_alone)
+__attribute__((noinline)) static void put_value(const struct outline *outline, const struct pf_field *field,
+                                                bool is_alone)
 {
     struct buffer *out = outline->out;
     switch (field->kind) {
@@ -99,7 +103,7 @@ static void decide_list(struct outline *outline, bool holds_objects)
     put_string(outline->out, holds_objects ? ":" : outline->is_spacious && outline->depth == 1 ? ": [" : "=[");
 }
 
-__attribute__((noinline)) static void put_field(struct outline *outline, const struct pf_field *field)
+static void lay_out_field(struct outline *outline, const struct pf_field *field)
 {
     struct buffer *out = outline->out;
     if (field->kind == PF_FIELD_END)
@@ -131,16 +135,43 @@ __attribute__((noinline)) static void put_field(struct outline *outline, const s
         put_char(out, '{');
 }
 
+static void note_position(struct outline *outline)
+{
+    outline->is_in_line = outline->needs_space && !outline->needs_line && !outline->is_spacious &&
+                          outline->shapes[outline->depth] <= SHAPE_ROW;
+}
+
+__attribute__((noinline)) static void put_field(struct outline *outline, const struct pf_field *field)
+{
+    lay_out_field(outline, field);
+    note_position(outline);
+}
+
+__attribute__((noinline)) static void make_label(struct label *label, const char *name)
+{
+    size_t size = snprintf(label->text, sizeof label->text, " %s=", name);
+    label->name = name;
+    label->size = size < sizeof label->text ? size : 0;
+}
+
 static void visit(struct pf_visitor *visitor, const struct pf_field *field)
 {
     struct outline *outline = (struct outline *)visitor;
-    /* Nearly all of a dump is integers that follow each other on a record's line. */
-    bool follows = outline->needs_space && !outline->needs_line && !outline->is_spacious &&
-                   outline->shapes[outline->depth] <= SHAPE_ROW;
-    if (!follows || field->kind > PF_FIELD_HEX || field->name_is_recorded)
+    /* Nearly all of a dump is values that follow each other on a record's line. */
+    if (!outline->is_in_line || field->kind >= PF_FIELD_OBJECT || field->name_is_recorded)
         return put_field(outline, field);
-    char *next = format_name(stpcpy(buffer_reserve(outline->out, NAME_ROOM + 2 * NUMBER_ROOM), " "), field->name);
-    buffer_commit(outline->out, format_integer(stpcpy(next, "="), field));
+    struct label *label = &outline->labels[hash_number((uintptr_t)field->name) % COUNT_OF(outline->labels)];
+    if (unlikely(label->name != field->name))
+        make_label(label, field->name);
+    if (unlikely(!label->size))
+        return put_field(outline, field);
+    char *next = buffer_reserve(outline->out, 2 * NUMBER_ROOM);
+    memcpy(next, label->text, sizeof label->text);
+    next += label->size;
+    if (likely(field->kind <= PF_FIELD_HEX))
+        return buffer_commit(outline->out, format_integer(next, field));
+    buffer_commit(outline->out, next);
+    put_value(outline, field, false);
 }
 
 struct outline outline_new(struct buffer *out, bool with_bulk)
@@ -154,5 +185,6 @@ struct pf_visitor *outline_start(struct outline *outline, bool is_spacious)
     outline->indent = 1;
     outline->needs_line = false;
     outline->needs_space = true;
+    note_position(outline);
     return &outline->visitor;
 }

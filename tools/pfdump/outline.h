@@ -8,6 +8,13 @@
 
 #include <pftools/describe.h>
 
+/* " name=", ready to be copied whole. */
+struct label {
+    const char *name;
+    size_t size; /* 0 if it does not fit */
+    char text[16];
+};
+
 struct outline {
     struct pf_visitor visitor;
     struct buffer *out;
@@ -17,6 +24,8 @@ struct outline {
     unsigned depth, indent;
     uint8_t shapes[64]; /* of each open object or list */
     bool needs_line, needs_space;
+    bool is_in_line;          /* the next field is named, and just follows a space */
+    struct label labels[256]; /* by a hash of the name's address */
 };
 
 struct outline outline_new(struct buffer *out, bool with_bulk);

@@ -1,7 +1,7 @@
 /* --format=script: this thread reads samples and gathers them in batches, which another one writes. */
 #include "support/arena.h"
+#include "support/relay.h"
 #include "support/text.h"
-#include "support/worker.h"
 #include "tools/common/progress.h"
 #include "tools/pfdump/script_lines.h"
 #include "tools/pfdump/selection.h"
@@ -13,17 +13,15 @@
 enum {
     BATCH_LINES = 2000,
     BATCH_EXTRAS = 256 << 10,
-    BACKLOG = 15,
 };
 
 struct script {
     struct pf_profile *profile;
     const struct pf_recording *recording;
-    struct worker *writer;
-    struct batch batches[BACKLOG + 1], *batch;
+    struct relay *writer;
+    struct batch batch;
     ARRAY(struct line_style *) styles; /* by event */
     struct arena arena;
-    size_t frames_listed;
     bool has_stacks, has_addresses; /* in any style so far */
 };
 
@@ -72,15 +70,12 @@ static void look_up_names(const struct script *script)
 
 static void submit(struct script *script, bool is_urgent)
 {
+    script->batch.has_stacks = script->has_stacks;
+    script->batch.has_addresses = script->has_addresses;
+    script->batch.is_urgent = is_urgent;
     /* A writer that lags is mostly loading symbols, which this thread can help with. */
-    if (worker_load(script->writer) == BACKLOG)
+    if (relay_pass(script->writer, &script->batch))
         look_up_names(script);
-    script->batch->has_stacks = script->has_stacks;
-    script->batch->has_addresses = script->has_addresses;
-    list_new_frames(&script->batch->new_frames, script->profile, &script->frames_listed);
-    script->batch->is_urgent = is_urgent;
-    worker_submit(script->writer, script->batch);
-    script->batch = script->batch == &script->batches[BACKLOG] ? script->batches : script->batch + 1;
 }
 
 /* perf shows these for raw events only. */
@@ -111,7 +106,7 @@ static uint16_t add_targets(struct script *script, const struct pf_tracepoint *t
             continue;
         const struct pf_frame *frame = pf_profile_frame_at(script->profile, value.number);
         if (frame->binary->kind == PF_CODE_KERNEL || frame->binary->kind == PF_CODE_MODULE) {
-            array_push(&script->batch->targets, (struct target){value.number, frame});
+            array_push(&script->batch.targets, (struct target){value.number, frame});
             count++;
         }
     }
@@ -121,7 +116,7 @@ static uint16_t add_targets(struct script *script, const struct pf_tracepoint *t
 static void add_extra(struct script *script, struct line *line, const struct pf_sample *sample)
 {
     const struct pf_sample_record *fields = &sample->record->sample;
-    struct buffer *extras = &script->batch->extras;
+    struct buffer *extras = &script->batch.extras;
     size_t before = extras->size;
     if (!line->style->tracepoint)
         put_memory_columns(extras, fields, sample->event->attr.sample_type);
@@ -139,7 +134,12 @@ static uint32_t add_frames(struct script *script, const struct pf_sample *sample
     size_t skipped =
         style->has_stack && sample->leaf_is_added && pf_recording_facts(script->recording)->counters_are_samples;
     size_t count = style->has_stack ? ids.count - skipped : style->has_address;
-    array_append(&script->batch->frame_ids, ids.items + skipped, count);
+    array_append(&script->batch.frame_ids, ids.items + skipped, count);
+    struct pf_strays strays = style->has_stack ? pf_profile_strays(script->profile) : (struct pf_strays){0};
+    if (strays.count) {
+        array_append(&script->batch.strays, strays.addresses, strays.count);
+        script->batch.stray_id = strays.frame_id;
+    }
     return count;
 }
 
@@ -149,11 +149,11 @@ static inline void add_line(struct script *script, const struct pf_sample *sampl
     const struct line_style *style = style_of(script, event);
     uint32_t frame_count = add_frames(script, sample, style);
     struct line *line =
-        array_push(&script->batch->lines, (struct line){style, sample->thread, sample->time, period, sample->ip,
-                                                        sample->cpu, .frame_count = frame_count});
+        array_push(&script->batch.lines, (struct line){style, sample->thread, sample->time, period, sample->ip,
+                                                       sample->cpu, .frame_count = frame_count});
     if (style->tracepoint || event->attr.type == PERF_TYPE_RAW)
         add_extra(script, line, sample);
-    if (script->batch->lines.count == BATCH_LINES || script->batch->extras.size > BATCH_EXTRAS)
+    if (script->batch.lines.count == BATCH_LINES || script->batch.extras.size > BATCH_EXTRAS)
         submit(script, false);
 }
 
@@ -173,11 +173,12 @@ int dump_script(const struct request *request, struct buffer *out)
 {
     PF_AUTO(pf_profile) *profile = tool_open(request->path);
     pf_profile_skip_stacks(profile);
-    struct script_lines *lines = script_lines_new(out, request->nanoseconds);
+    pf_profile_merge_strays(profile);
+    struct script_lines *lines = script_lines_new(profile, out, request->nanoseconds);
+    struct relay_job job = {sizeof(struct batch), script_lines_write, batch_free, lines};
     struct script script = {.profile = profile,
                             .recording = pf_profile_recording(profile),
-                            .writer = worker_start(shared.profile.jobs, BACKLOG, script_lines_write, lines),
-                            .batch = script.batches};
+                            .writer = relay_start(shared.profile.jobs, job)};
     for (const struct pf_entry *entry; (entry = pf_profile_next(profile));) {
         progress_update(script.recording);
         if (entry->sample)
@@ -187,15 +188,7 @@ int dump_script(const struct request *request, struct buffer *out)
     }
     submit(&script, true);
     look_up_names(&script);
-    worker_finish(script.writer);
-
-    for (struct batch *batch = script.batches; batch <= &script.batches[BACKLOG]; batch++) {
-        array_free(&batch->lines);
-        array_free(&batch->new_frames);
-        array_free(&batch->frame_ids);
-        array_free(&batch->targets);
-        buffer_free(&batch->extras);
-    }
+    relay_finish(script.writer, &script.batch);
     array_free(&script.styles);
     arena_free(&script.arena);
     script_lines_free(lines);

@@ -5,10 +5,11 @@
 #include "tools/common/tool.h"
 #include "tools/pfdump/trace_text.h"
 
+#include <sys/param.h>
+
 enum {
     NANOSECONDS = 1000000000,
     COMM_WIDTH = 16,
-    LOOKAHEAD = 6,                  /* lines */
     NUMBERS_ROOM = 8 * NUMBER_ROOM, /* for all the numbers of a line */
 };
 
@@ -18,10 +19,17 @@ struct thread_text {
     size_t padding;
 };
 
+/* A number that often stays the same from line to line. */
+struct column {
+    uint64_t value;
+    size_t size;
+    char text[2 * NUMBER_ROOM];
+};
+
 struct script_lines {
     struct buffer *out;
     bool nanoseconds;
-    frame_list frames;
+    struct column seconds, period;
     struct frame_texts stack_frames, lone_frames;
     struct trace_texts *traces;
     ARRAY(const struct pf_bytes *) trace_texts; /* of the batch's tracepoint lines */
@@ -29,23 +37,19 @@ struct script_lines {
     struct arena arena;
 };
 
-/* Right-aligns what has just been written between `start` and `end`, in at most 16 columns. */
-static inline char *align_right(char *start, char *end, size_t width)
+/* Right-aligned, in at least `width` columns. */
+static inline char *format_column(char *out, struct column *last, uint64_t value, size_t width)
 {
-    size_t length = end - start;
-    if (length >= width)
-        return end;
-    char text[16];
-    memcpy(text, start, sizeof text);
-    memset(start, ' ', sizeof text);
-    memcpy(start + width - length, text, sizeof text);
-    return start + width;
-}
-
-static inline char *format_address(char *out, uint64_t address)
-{
-    memset(out, ' ', 16);
-    return format_hex(out + 16 - hex_length(address), address);
+    if (unlikely(value != last->value || !last->size)) {
+        char digits[NUMBER_ROOM];
+        size_t length = format_unsigned(digits, value) - digits;
+        last->value = value;
+        last->size = MAX(length, width);
+        memset(last->text, ' ', NUMBER_ROOM);
+        memcpy(last->text + last->size - length, digits, NUMBER_ROOM);
+    }
+    memcpy(out, last->text, NUMBER_ROOM);
+    return out + last->size;
 }
 
 static void format_lone_frame(struct buffer *out, const struct pf_frame *frame)
@@ -77,13 +81,23 @@ static void format_stack_frame(struct buffer *out, const struct pf_frame *frame)
     format_lone_frame(out, frame);
 }
 
-struct script_lines *script_lines_new(struct buffer *out, bool nanoseconds)
+void batch_free(void *item)
+{
+    struct batch *batch = item;
+    array_free(&batch->lines);
+    array_free(&batch->frame_ids);
+    array_free(&batch->strays);
+    array_free(&batch->targets);
+    buffer_free(&batch->extras);
+}
+
+struct script_lines *script_lines_new(const struct pf_profile *profile, struct buffer *out, bool nanoseconds)
 {
     struct script_lines *script = allocate(1, sizeof *script);
     *script = (struct script_lines){.out = out,
                                     .nanoseconds = nanoseconds,
-                                    .stack_frames = {.format = format_stack_frame, .frames = &script->frames},
-                                    .lone_frames = {.format = format_lone_frame, .frames = &script->frames},
+                                    .stack_frames = {.format = format_stack_frame, .profile = profile},
+                                    .lone_frames = {.format = format_lone_frame, .profile = profile},
                                     .traces = trace_texts_new()};
     return script;
 }
@@ -92,7 +106,6 @@ void script_lines_free(struct script_lines *script)
 {
     frame_texts_free(&script->stack_frames);
     frame_texts_free(&script->lone_frames);
-    array_free(&script->frames);
     trace_texts_free(script->traces);
     array_free(&script->trace_texts);
     array_free(&script->threads);
@@ -117,13 +130,13 @@ static struct pf_bytes thread_text(struct script_lines *script, const struct lin
     return (struct pf_bytes){known->text.data + skipped, line->style->has_thread ? known->text.size - skipped : 0};
 }
 
-static char *format_time(char *out, uint64_t time, bool nanoseconds)
+static char *format_time(char *out, struct script_lines *script, uint64_t time)
 {
     uint32_t fraction = time % NANOSECONDS;
-    out = align_right(out, format_unsigned(out, time / NANOSECONDS), 5);
+    out = format_column(out, &script->seconds, time / NANOSECONDS, 5);
     *out++ = '.';
     out = format_digits(out, fraction / 1000, 6);
-    if (nanoseconds)
+    if (script->nanoseconds)
         out = format_digits(out, fraction % 1000, 3);
     return mempcpy(out, ": ", 2);
 }
@@ -138,7 +151,7 @@ static char *format_cpu(char *out, int32_t cpu)
 }
 
 static void write_line(struct script_lines *script, const struct line *line, const uint32_t *frame_ids,
-                       struct pf_bytes extra)
+                       struct pf_strays *strays, struct pf_bytes extra)
 {
     const struct line_style *style = line->style;
     struct pf_bytes thread = thread_text(script, line);
@@ -147,26 +160,26 @@ static void write_line(struct script_lines *script, const struct line *line, con
     if (style->has_cpu)
         next = format_cpu(next, line->cpu);
     if (style->has_time)
-        next = format_time(next, line->time, script->nanoseconds);
+        next = format_time(next, script, line->time);
     if (style->has_period) {
-        next = align_right(next, format_unsigned(next, line->period), 10);
+        next = format_column(next, &script->period, line->period, 10);
         *next++ = ' ';
     }
     next = mempcpy(next, style->name.data, style->name.size);
     if (extra.size)
         next = mempcpy(next, extra.data, extra.size);
 
+    struct pf_frame_ids ids = {frame_ids, line->frame_count};
     if (style->has_address) {
         *next = ' ';
         buffer_commit(script->out, format_address(next + 1, line->ip));
-        put_frame_text(script->out, &script->lone_frames, *frame_ids);
+        put_frame_texts(script->out, &script->lone_frames, ids, NULL);
         return;
     }
     *next = '\n';
     buffer_commit(script->out, next + 1);
     if (style->has_stack) {
-        for (size_t i = 0; i < line->frame_count; i++)
-            put_frame_text(script->out, &script->stack_frames, frame_ids[i]);
+        put_frame_texts(script->out, &script->stack_frames, ids, strays);
         put_char(script->out, '\n');
     }
 }
@@ -193,31 +206,16 @@ static void make_trace_texts(struct script_lines *script, struct batch *batch)
     trace_texts_answer(script->traces);
 }
 
-/* Outer frames are common, and so are in the processor's cache already. */
-static inline void prefetch_line(struct script_lines *script, const struct line *line, const uint32_t **frame_ids,
-                                 void (*prefetch)(const struct frame_texts *texts, uint32_t id))
-{
-    const struct frame_texts *texts = line->style->has_stack ? &script->stack_frames : &script->lone_frames;
-    for (size_t i = 0; i < line->frame_count && i < 4; i++)
-        prefetch(texts, (*frame_ids)[i]);
-    *frame_ids += line->frame_count;
-}
-
 static void write_lines(struct script_lines *script, struct batch *batch)
 {
-    const struct line *lines = batch->lines.items;
-    const uint32_t *frame_ids = batch->frame_ids.items, *near_ids = frame_ids, *far_ids = frame_ids;
+    array_at(&batch->frame_ids, batch->frame_ids.count + FRAMES_AHEAD);
+    const uint32_t *frame_ids = batch->frame_ids.items;
+    struct pf_strays strays = {batch->strays.items, batch->strays.count, batch->stray_id};
     const uint8_t *extra = (const uint8_t *)buffer_string(&batch->extras);
-    size_t count = batch->lines.count, near = 0, far = 0, trace_index = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (; far < count && far < i + 2 * LOOKAHEAD; far++)
-            prefetch_line(script, &lines[far], &far_ids, frame_texts_prefetch_place);
-        for (; near < count && near < i + LOOKAHEAD; near++)
-            prefetch_line(script, &lines[near], &near_ids, frame_texts_prefetch_text);
-
-        const struct line *line = &lines[i];
+    size_t trace_index = 0;
+    array_each (line, &batch->lines) {
         bool is_traced = line->extra_size && line->style->tracepoint;
-        write_line(script, line, frame_ids,
+        write_line(script, line, frame_ids, &strays,
                    is_traced ? *script->trace_texts.items[trace_index++] : (struct pf_bytes){extra, line->extra_size});
         frame_ids += line->frame_count;
         extra += line->extra_size;
@@ -228,8 +226,6 @@ void script_lines_write(void *context, void *item)
 {
     struct script_lines *script = context;
     struct batch *batch = item;
-    array_each (frame, &batch->new_frames)
-        array_push(&script->frames, *frame);
     if (batch->has_stacks)
         frame_texts_extend(&script->stack_frames);
     if (batch->has_addresses)
@@ -239,6 +235,5 @@ void script_lines_write(void *context, void *item)
     write_lines(script, batch);
     if (batch->is_urgent)
         buffer_flush(script->out);
-    batch->lines.count = batch->new_frames.count = batch->frame_ids.count = batch->targets.count = batch->extras.size =
-        0;
+    batch->lines.count = batch->frame_ids.count = batch->strays.count = batch->targets.count = batch->extras.size = 0;
 }

@@ -28,15 +28,18 @@ struct target {
 /* The lines' frames, extras and targets follow each other in the order of the lines. */
 struct batch {
     ARRAY(struct line) lines;
-    frame_list new_frames; /* that no earlier batch has listed */
     ARRAY(uint32_t) frame_ids;
+    ARRAY(uint64_t) strays; /* an address for each use of `stray_id` in a stack */
+    uint32_t stray_id;
     struct buffer extras;
     ARRAY(struct target) targets;
     bool has_stacks, has_addresses; /* whether any line so far has had them */
     bool is_urgent;                 /* flush after it */
 };
 
-struct script_lines *script_lines_new(struct buffer *out, bool nanoseconds);
+void batch_free(void *batch);
+
+struct script_lines *script_lines_new(const struct pf_profile *profile, struct buffer *out, bool nanoseconds);
 void script_lines_free(struct script_lines *script);
 
 /* Writes a struct batch, and empties it. */

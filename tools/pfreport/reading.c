@@ -55,6 +55,7 @@ static struct series *find_series(struct reading *reading, const struct pf_event
 
 void reading_by_function(struct reading *reading, bool inlines)
 {
+    pf_profile_merge_strays(reading->profile);
     reading->adder = pf_adder_new(reading->profile, inlines, shared.profile.jobs);
 }
 

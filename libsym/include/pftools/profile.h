@@ -1,6 +1,7 @@
 /*
  * A profile is a recording read in time order, with each sample's thread and stack resolved. Every output stands on it,
- * so all show the same stacks and totals. Call the pf_profile_* functions from one thread.
+ * so all show the same stacks and totals. Call the pf_profile_* functions from one thread; only
+ * pf_profile_frame() may be called from others, which may use a frame once the first has told them of it.
  */
 #pragma once
 
@@ -70,6 +71,12 @@ struct pf_frame_ids {
     size_t count;
 };
 
+struct pf_strays {
+    const uint64_t *addresses; /* one for each time that their frame is in the stack, innermost first */
+    uint32_t count;
+    uint32_t frame_id; /* if there are any */
+};
+
 struct pf_profile;
 
 /* `path` is a file, a directory, or "-". The options are copied, but not what they point to. */
@@ -93,6 +100,13 @@ PF_API struct pf_words pf_profile_callchain(struct pf_profile *profile);
 PF_API struct pf_frame_ids pf_profile_frame_ids(struct pf_profile *profile);
 /* For a caller that needs no more than those: samples may then have no `stack`, and the tree of stacks is not built. */
 PF_API void pf_profile_skip_stacks(struct pf_profile *profile);
+/*
+ * A frame-pointer walk through code without frame pointers finds strays: callers in no mapping, which may outnumber all
+ * real frames. Call the first of these before the first sample, and strays may share one frame, at offset 0. The second
+ * gives those of the current sample, and is good until the next step or pf_profile_callchain().
+ */
+PF_API void pf_profile_merge_strays(struct pf_profile *profile);
+PF_API struct pf_strays pf_profile_strays(struct pf_profile *profile);
 /* The thread that has this tid now, or NULL. */
 PF_API const struct pf_thread *pf_profile_thread_with_tid(const struct pf_profile *profile, int32_t tid);
 

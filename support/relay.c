@@ -1,0 +1,56 @@
+#include "support/relay.h"
+
+#include "support/memory.h"
+#include "support/worker.h"
+
+#include <string.h>
+
+enum {
+    BACKLOG = 15,
+    PLACES = BACKLOG + 1
+};
+
+struct relay {
+    struct relay_job job;
+    struct worker *worker;
+    size_t passed;
+    char *batches; /* one for each place, and a spare */
+};
+
+static void *batch_at(const struct relay *relay, size_t place)
+{
+    return relay->batches + place * relay->job.batch_size;
+}
+
+struct relay *relay_start(unsigned jobs, struct relay_job job)
+{
+    struct relay *relay = allocate(1, sizeof *relay);
+    *relay = (struct relay){job, worker_start(jobs, BACKLOG, job.work, job.context), 0,
+                            allocate(PLACES + 1, job.batch_size)};
+    return relay;
+}
+
+bool relay_pass(struct relay *relay, void *batch)
+{
+    void *place = batch_at(relay, relay->passed++ % PLACES), *spare = batch_at(relay, PLACES);
+    memcpy(spare, place, relay->job.batch_size);
+    memcpy(place, batch, relay->job.batch_size);
+    memcpy(batch, spare, relay->job.batch_size);
+    worker_submit(relay->worker, place);
+    return worker_load(relay->worker) == BACKLOG;
+}
+
+void relay_wait(struct relay *relay)
+{
+    worker_wait(relay->worker);
+}
+
+void relay_finish(struct relay *relay, void *own_batch)
+{
+    worker_finish(relay->worker);
+    relay->job.free(own_batch);
+    for (size_t place = 0; place < PLACES; place++)
+        relay->job.free(batch_at(relay, place));
+    free(relay->batches);
+    free(relay);
+}
