@@ -1,32 +1,34 @@
+/*
+ * Indexing over 100,000 lines takes longer than all else for a small recording. But the kernel lists its own symbols
+ * first and in order, so in a list that it wrote, those are cut into parts, each indexed when an address falls in it.
+ */
 #include "libsym/binary/kallsyms.h"
 
-#include "libsym/binary/address_index.h"
+#include "libsym/binary/kallsyms_part.h"
+#include "support/bisect.h"
 #include "support/buffer.h"
 #include "support/file.h"
 #include "support/lines.h"
 
-#include <endian.h>
 #include <errno.h>
-#include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 enum {
-    PAGE = 4096,
-    MOST_ALIASES = 64,
-    USUAL_LINE_LENGTH = 32, /* less than the average, so that the index seldom grows */
+    PART_SIZE = 16 << 10,
+    OVERLAP = 4 << 10, /* with the part before, which may have aliases of this one's first symbol */
+};
+
+struct sorted_part {
+    uint64_t end; /* it serves the addresses from the previous part's end up to this */
+    struct kallsyms_part lines;
 };
 
 struct kallsyms {
     struct pf_bytes mapping;
     struct buffer copy; /* /proc has no size, so it cannot be mapped */
     struct pf_bytes text;
-    address_index index; /* the value is where the line's type stands in the text */
-};
-
-struct line {
-    char type;
-    struct pf_bytes name, module; /* the module without its brackets */
+    ARRAY(struct sorted_part) sorted;
+    struct kallsyms_part rest; /* with all modules; always indexed */
 };
 
 static bool read_text(struct kallsyms *kallsyms, const char *path)
@@ -46,72 +48,49 @@ static bool read_text(struct kallsyms *kallsyms, const char *path)
     return true;
 }
 
-/* Eight hex digits at once. */
-static inline bool parse_eight_digits(const uint8_t *text, uint64_t *value)
+/* From the start of the line after `offset` to the end of the text. */
+static struct pf_bytes lines_after(struct pf_bytes text, size_t offset)
 {
-    const uint64_t ones = 0x0101010101010101, high_bits = ones * 0x80;
-    uint64_t lanes;
-    memcpy(&lanes, text, sizeof lanes);
-    lanes = be64toh(lanes);
-    uint64_t digits = (lanes + ones * (0x80 - '0')) & ~(lanes + ones * (0x7f - '9'));
-    uint64_t letters = (lanes + ones * (0x80 - 'a')) & ~(lanes + ones * (0x7f - 'f'));
-    if (((digits | letters) & ~lanes & high_bits) != high_bits)
-        return false;
-    lanes = (lanes & ones * 15) + (letters >> 7 & ones) * 9;
-    lanes = (lanes | lanes >> 4) & 0x00ff00ff00ff00ff;
-    lanes = (lanes | lanes >> 8) & 0x0000ffff0000ffff;
-    *value = (uint32_t)(lanes | lanes >> 16);
-    return true;
+    const uint8_t *end = text.data + text.size, *start = memchr(text.data + offset, '\n', text.size - offset);
+    return start ? (struct pf_bytes){start + 1, end - start - 1} : (struct pf_bytes){end, 0};
 }
 
-/* A shortcut for a line as a 64-bit kernel writes it, since there are over 100,000. `rest` starts with its type. */
-static bool take_plain_line(struct pf_bytes *text, uint64_t *address, struct pf_bytes *rest)
+/* Leaves all in `rest` if the lines at the cuts are not in order. */
+static void cut_into_parts(struct kallsyms *kallsyms)
 {
-    uint64_t high, low;
-    const uint8_t *line = text->data, *end = text->size > 20 ? memchr(line, '\n', text->size) : NULL;
-    if (!end || end - line < 20 || line[16] != ' ' || line[17] <= ' ' || !parse_eight_digits(line, &high) ||
-        !parse_eight_digits(line + 8, &low))
-        return false;
-    *address = high << 32 | low;
-    *rest = (struct pf_bytes){line + 17, (size_t)(end - line) - 17};
-    *text = (struct pf_bytes){end + 1, text->size - (size_t)(end + 1 - line)};
-    return true;
-}
-
-static const char *index_lines(struct kallsyms *kallsyms)
-{
-    struct pf_bytes text = kallsyms->text, line;
-    bool has_hidden = false, is_plain = text.size && !memchr(text.data, '\r', text.size);
-    array_reserve(&kallsyms->index, text.size / USUAL_LINE_LENGTH);
-    while (text.size) {
-        uint64_t address;
-        if (!(is_plain && take_plain_line(&text, &address, &line)) &&
-            !(take_line(&text, &line) && take_hex(&line, &address)))
-            continue;
-        if (line.size < 3 || (line.data[1] != ' ' && line.data[1] != '\t'))
-            continue;
-        has_hidden |= !address;
-        /* Absolute symbols are not places, and Arm's $x and $d only mark code and data. */
-        if (address && (line.data[0] | 0x20) != 'a' && line.data[2] != '$')
-            array_push(&kallsyms->index, (struct address_entry){address, (uint64_t)(line.data - kallsyms->text.data)});
+    struct pf_bytes rest = kallsyms->text;
+    uint64_t previous = 0, address;
+    for (size_t cut = PART_SIZE; cut + PART_SIZE < kallsyms->text.size; cut += PART_SIZE) {
+        struct pf_bytes after = lines_after(kallsyms->text, cut), line;
+        if (!take_line(&after, &line) || memchr(line.data, '[', line.size))
+            break;
+        if (!take_hex(&line, &address) || address <= previous) {
+            kallsyms->sorted.count = 0;
+            return;
+        }
+        array_push(&kallsyms->sorted, (struct sorted_part){address, {.text = {rest.data, after.data - rest.data}}});
+        rest = lines_after(kallsyms->text, cut - OVERLAP);
+        previous = address;
     }
-    if (kallsyms->mapping.size) /* few of its names are ever read again */
-        madvise((void *)kallsyms->mapping.data, kallsyms->mapping.size, MADV_DONTNEED);
-    address_index_sort(&kallsyms->index);
-    if (kallsyms->index.count)
-        return NULL;
-    return has_hidden ? "has only zeros for addresses, as when it is read without privilege"
-                      : "has no line of the form ADDRESS TYPE NAME";
+    kallsyms->rest.text = rest;
 }
 
-struct kallsyms *kallsyms_read(const char *path, const char **fault)
+struct kallsyms *kallsyms_read(const char *path, bool is_by_kernel, const char **fault)
 {
     struct kallsyms *kallsyms = allocate(1, sizeof *kallsyms);
-    if (read_text(kallsyms, path))
-        *fault = index_lines(kallsyms);
-    else
+    if (read_text(kallsyms, path)) {
+        kallsyms->rest.text = kallsyms->text;
+        if (is_by_kernel)
+            cut_into_parts(kallsyms);
+        part_index(&kallsyms->rest);
+        *fault = kallsyms->rest.index.count ? NULL
+                 : kallsyms->rest.has_hidden_addresses
+                     ? "has only zeros for addresses, as when it is read without privilege"
+                     : "has no line of the form ADDRESS TYPE NAME";
+    } else {
         *fault = errno == ENOENT || errno == ENOTDIR ? NULL : "cannot be read";
-    if (kallsyms->index.count)
+    }
+    if (kallsyms->rest.index.count)
         return kallsyms;
     kallsyms_free(kallsyms);
     return NULL;
@@ -123,87 +102,45 @@ void kallsyms_free(struct kallsyms *kallsyms)
         return;
     unmap_file(&kallsyms->mapping);
     buffer_free(&kallsyms->copy);
-    array_free(&kallsyms->index);
+    array_each (part, &kallsyms->sorted)
+        array_free(&part->lines.index);
+    array_free(&kallsyms->sorted);
+    array_free(&kallsyms->rest.index);
     free(kallsyms);
 }
 
-static struct line line_at(const struct kallsyms *kallsyms, size_t position)
+uint64_t kallsyms_address_of(struct kallsyms *kallsyms, const char *name)
 {
-    uint64_t start = kallsyms->index.items[position].value;
-    struct pf_bytes text = {kallsyms->text.data + start, kallsyms->text.size - start}, words;
-    take_line(&text, &words);
-    struct line line = {.type = (char)take_word(&words).data[0]};
-    line.name = take_word(&words);
-    struct pf_bytes module = take_word(&words);
-    if (module.size > 2 && module.data[0] == '[')
-        line.module = (struct pf_bytes){module.data + 1, module.size - 2};
-    return line;
-}
-
-static bool equals(struct pf_bytes text, const char *wanted)
-{
-    return text.size == strlen(wanted) && (!text.size || memcmp(text.data, wanted, text.size) == 0);
-}
-
-uint64_t kallsyms_address_of(const struct kallsyms *kallsyms, const char *name)
-{
-    size_t length = strlen(name);
-    for (size_t i = 0; i < kallsyms->index.count; i++) {
-        /* The name follows the type and a space, unless someone has padded the columns. */
-        const uint8_t *start = kallsyms->text.data + kallsyms->index.items[i].value + 2;
-        size_t left = (size_t)(kallsyms->text.data + kallsyms->text.size - start);
-        if (*start > ' ' && (left < length || memcmp(start, name, length) != 0))
-            continue;
-        struct line line = line_at(kallsyms, i);
-        if (equals(line.name, name) && !line.module.size)
-            return kallsyms->index.items[i].address;
+    array_each (part, &kallsyms->sorted) {
+        part_index(&part->lines);
+        uint64_t address = part_address_of(&part->lines, name);
+        if (address)
+            return address;
     }
-    return 0;
+    return part_address_of(&kallsyms->rest, name);
 }
 
 bool kallsyms_has_module_at(const struct kallsyms *kallsyms, const char *module, uint64_t start)
 {
-    size_t first = start ? address_index_rank(&kallsyms->index, start - 1) : 0;
-    if (first == kallsyms->index.count || kallsyms->index.items[first].address - start >= PAGE)
-        return false;
-    /* If more of its code lies just below, it was loaded elsewhere when this list was made. */
-    struct line before = first ? line_at(kallsyms, first - 1) : (struct line){0};
-    return equals(line_at(kallsyms, first).module, module) &&
-           !(equals(before.module, module) && (before.type | 0x20) == 't');
+    return part_has_module_at(&kallsyms->rest, module, start);
 }
 
-/* A symbol reaches the next. The last of the kernel or of a module has no such bound, and gets a page or two. */
-static uint64_t size_of(const struct kallsyms *kallsyms, size_t position, const struct line *line)
+bool kallsyms_find_in_module(const struct kallsyms *kallsyms, uint64_t address, const char *module,
+                             struct symbol *symbol, struct arena *arena)
 {
-    uint64_t start = kallsyms->index.items[position].address, guess = PAGE + -start % PAGE;
-    if (position + 1 == kallsyms->index.count)
-        return guess;
-    uint64_t gap = kallsyms->index.items[position + 1].address - start;
-    struct pf_bytes next = line_at(kallsyms, position + 1).module;
-    bool is_last =
-        next.size != line->module.size || (next.size && memcmp(next.data, line->module.data, next.size) != 0);
-    return is_last ? MIN(gap, guess) : gap;
+    return part_find(&kallsyms->rest, address, module, symbol, arena);
 }
 
-bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, const char *module, struct symbol *symbol,
+bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, bool with_modules, struct symbol *symbol,
                    struct arena *arena)
 {
-    size_t rank = address_index_rank(&kallsyms->index, address);
-    if (!rank)
-        return false;
-    /* Of several names for one address perf shows the last. */
-    size_t last = rank - 1, first = address_index_first_equal(&kallsyms->index, last);
-    struct line line = line_at(kallsyms, last);
-    uint64_t start = kallsyms->index.items[last].address, size = size_of(kallsyms, last, &line);
-    if (address - start >= size || !line.name.size || (module && !equals(line.module, module)))
-        return false;
-    size_t alias_count = MIN(last - first, MOST_ALIASES);
-    const char **aliases = alias_count ? arena_array(arena, const char *, alias_count + 1) : NULL;
-    for (size_t i = 0; i < alias_count; i++) {
-        struct pf_bytes name = line_at(kallsyms, first + i).name;
-        aliases[i] = arena_copy(arena, name.data, name.size);
+    const struct kallsyms_part *part = &kallsyms->rest;
+    size_t index = partition_point(kallsyms->sorted.count, i, kallsyms->sorted.items[i].end <= address);
+    if (index < kallsyms->sorted.count) {
+        struct kallsyms_part *sorted = &kallsyms->sorted.items[index].lines;
+        part_index(sorted);
+        if (part_floor(sorted, address) >= part_floor(part, address)) /* modules may lie below the kernel */
+            part = sorted;
     }
-    *symbol = (struct symbol){
-        .address = start, .size = size, .name = arena_copy(arena, line.name.data, line.name.size), .aliases = aliases};
-    return true;
+    return part_find(part, address, with_modules ? NULL : "", symbol, arena);
 }

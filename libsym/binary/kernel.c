@@ -32,14 +32,14 @@ static bool refuse(struct kernel_search *kernel, const char *path, const char *f
 }
 
 /* perf ends the kernel's mapping at one of two symbols, depending on its version. */
-static bool has_recorded_size(const struct mapped *mapped, const struct kallsyms *kallsyms, uint64_t anchor)
+static bool has_recorded_size(const struct mapped *mapped, struct kallsyms *kallsyms, uint64_t anchor)
 {
     uint64_t end = mapped->start + mapped->size - mapped->anchor_address + anchor;
     return kallsyms_address_of(kallsyms, "_etext") == end || kallsyms_address_of(kallsyms, "_edata") == end;
 }
 
 /* Without a build id, it takes two things in common to show that the running kernel is the recorded one. */
-static bool resembles_recorded_kernel(const struct mapped *mapped, const struct kallsyms *kallsyms, uint64_t anchor)
+static bool resembles_recorded_kernel(const struct mapped *mapped, struct kallsyms *kallsyms, uint64_t anchor)
 {
     const struct provenance *provenance = &mapped->search->provenance;
     bool has_same_place = anchor == mapped->anchor_address;
@@ -48,8 +48,8 @@ static bool resembles_recorded_kernel(const struct mapped *mapped, const struct 
     return (provenance->has_this_release || has_same_place) && has_recorded_size(mapped, kallsyms, anchor);
 }
 
-static const char *why_not_this_list(const struct mapped *mapped, const struct kallsyms *kallsyms,
-                                     enum evidence evidence, uint64_t anchor)
+static const char *why_not_this_list(const struct mapped *mapped, struct kallsyms *kallsyms, enum evidence evidence,
+                                     uint64_t anchor)
 {
     if (mapped->anchor && !anchor)
         return "lacks the symbol by which the recording places the kernel";
@@ -62,7 +62,7 @@ static bool try_kallsyms(struct kernel_search *kernel, const char *path, enum ev
 {
     struct mapped *mapped = kernel->mapped;
     const char *fault;
-    struct kallsyms *kallsyms = kallsyms_read(path, &fault);
+    struct kallsyms *kallsyms = kallsyms_read(path, evidence != NAMED_BY_USER, &fault);
     if (!kallsyms) {
         bool is_first = !kernel->origin.reason;
         if (fault)
@@ -251,8 +251,7 @@ static bool find_kernel_symbol(struct binary *binary, uint64_t address, struct s
     if (mapped_find_embedded(mapped, address - mapped->relocation, address, symbol))
         return true;
     /* Modules do not move with the kernel, so those of another boot's list are not where it says. */
-    return mapped->kallsyms &&
-           kallsyms_find(mapped->kallsyms, address, mapped->relocation ? "" : NULL, symbol, &binary->arena);
+    return mapped->kallsyms && kallsyms_find(mapped->kallsyms, address, !mapped->relocation, symbol, &binary->arena);
 }
 
 const struct symbol_source kernel_source = {

@@ -79,7 +79,7 @@ static bool find_module_symbol(struct binary *binary, uint64_t address, struct s
         return true;
     /* The list comes before an unverified file, and it also knows where sections other than .text were put. */
     if (mapped->listed_as &&
-        kallsyms_find(kernel_symbols(mapped), run_time_address, mapped->listed_as, symbol, &binary->arena)) {
+        kallsyms_find_in_module(kernel_symbols(mapped), run_time_address, mapped->listed_as, symbol, &binary->arena)) {
         symbol->address += mapped->bias;
         return true;
     }

@@ -54,6 +54,18 @@ static void note_section(struct unwind_tables *tables, Elf_Scn *section, const G
         *(is_exidx ? &tables->exidx : &tables->extab) = loaded;
 }
 
+/*
+ * libdw uses the search table only if its section comes before .eh_frame, and otherwise parses every entry. gold and
+ * BOLT put it after, so the two change places in this handle's own copy of the section headers.
+ */
+static void put_search_table_first(Elf_Scn *search_table, Elf_Scn *eh_frame)
+{
+    GElf_Shdr table_header, frame_header;
+    if (elf_ndxscn(search_table) > elf_ndxscn(eh_frame) && gelf_getshdr(search_table, &table_header) &&
+        gelf_getshdr(eh_frame, &frame_header) && gelf_update_shdr(eh_frame, &table_header))
+        gelf_update_shdr(search_table, &frame_header);
+}
+
 static void read_headers(struct unwind_tables *tables)
 {
     GElf_Ehdr file_header;
@@ -61,12 +73,20 @@ static void read_headers(struct unwind_tables *tables)
     if (!gelf_getehdr(tables->elf, &file_header) || elf_getshdrstrndx(tables->elf, &names))
         return;
     tables->entry_point = file_header.e_entry;
+    Elf_Scn *search_table = NULL, *eh_frame = NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(tables->elf, section));) {
         GElf_Shdr header;
         const char *name = gelf_getshdr(section, &header) ? elf_strptr(tables->elf, names, header.sh_name) : NULL;
-        if (name)
+        if (!name)
+            continue;
+        if (!strcmp(name, ".eh_frame_hdr"))
+            search_table = section;
+        else if (!strcmp(name, ".eh_frame"))
+            eh_frame = eh_frame ?: section;
+        else
             note_section(tables, section, &header, name, elf_is_swapped(&file_header));
     }
+    put_search_table_first(search_table, eh_frame);
 }
 
 static struct unwind_tables *open_tables(struct binary *binary)
@@ -78,8 +98,8 @@ static struct unwind_tables *open_tables(struct binary *binary)
     tables->architecture = architecture_of_elf(tables->elf);
     tables->is_vdso = binary->public.path && !strncmp(binary->public.path, "[vdso", 5);
     if (tables->architecture) {
-        tables->eh_frame = dwarf_getcfi_elf(tables->elf);
         read_headers(tables);
+        tables->eh_frame = dwarf_getcfi_elf(tables->elf);
     }
     return tables;
 }

@@ -2,6 +2,7 @@
 import gzip
 import lzma
 import os
+import random
 import re
 from pathlib import Path
 
@@ -226,3 +227,27 @@ def test_module_has_the_lines_of_its_text(tmp_path, compiler, option):
         recording.sample(kernel_stack=[MODULE + Elf(path).symbols[function].address + 4])
     result = analyse(recording)
     assert (result.names, result.lines) == (["first", "second"], [2, 3])
+
+
+@pytest.mark.parametrize("order", ["as the kernel has it", "shuffled"])
+@pytest.mark.parametrize("module_start", [MODULE, TEXT - 0x100000])
+def test_every_symbol_of_a_long_list_is_found(tmp_path, order, module_start):
+    """Such a list is indexed in parts. Aliases and the modules' unsorted lines may lie across any cut."""
+    chance = random.Random(9)
+    own = [f"{TEXT + 16 * i:x} t {name}_{i}\n" for i in range(4000) for name in ("alias", "function")]
+    others = [f"{module_start + 16 * i:x} t driver_{i}\t[snd_pcm]\n" for i in range(2000)]
+    chance.shuffle(others)
+    if order == "shuffled":
+        own = ["".join(pair) for pair in zip(own[::2], own[1::2])]
+        chance.shuffle(own)
+    save(id_path(tmp_path, BUILD_ID) / "kallsyms", "".join([f"{TEXT:x} T _text\n", *own, *others]))
+
+    recording = Recording()
+    recording.map_kernel(TEXT, 0x10000)
+    recording.list_build_id("[kernel.kallsyms]", BUILD_ID, misc=KERNEL)
+    recording.mmap("/lib/modules/6.1/snd-pcm.ko", module_start, 0x8000, pid=-1, misc=KERNEL)
+    for start, count in (TEXT, 4000), (module_start, 2000):
+        for i in range(count):
+            recording.sample(kernel_stack=[start + 16 * i + chance.choice([0, 15])])
+    assert analyse(recording, folder=tmp_path).names == (
+        [f"function_{i}" for i in range(4000)] + [f"driver_{i}" for i in range(2000)])

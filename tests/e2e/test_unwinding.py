@@ -275,7 +275,7 @@ def test_rules_of_discarded_code_are_not_applied(shoot, unwound):
 
 
 @on_x86_64
-@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 def test_every_instruction_has_its_true_stack(shoot, tmp_path, linker):
     """Single steps through prologues, epilogues, a realigned frame, the PLT, lazy binding and the vDSO."""
     need(f"ld.{linker}")
