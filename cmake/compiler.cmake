@@ -5,7 +5,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 PF_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 PF_VERSION="${PROJECT_VERSION}"
+                        PF_IS_SANITIZED=$<BOOL:${PF_SANITIZE}>)
 add_compile_options(-Wall -Wextra -fno-semantic-interposition -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(LINKER:--as-needed)
 if(PF_WERROR)

@@ -30,6 +30,11 @@ struct relay *relay_start(unsigned jobs, struct relay_job job)
     return relay;
 }
 
+size_t relay_quota(const struct relay *relay, size_t most)
+{
+    return relay->passed < 3 ? most >> (7 - 2 * relay->passed) : most;
+}
+
 bool relay_pass(struct relay *relay, void *batch)
 {
     void *place = batch_at(relay, relay->passed++ % PLACES), *spare = batch_at(relay, PLACES);

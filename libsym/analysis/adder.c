@@ -115,7 +115,7 @@ void pf_adder_add(struct pf_adder *adder, struct pf_totals *totals, uint64_t per
     struct pf_frame_ids ids = pf_profile_frame_ids(adder->profile);
     array_push(&batch->additions, (struct addition){totals, period, ids.count, 0});
     array_append(&batch->frame_ids, ids.items, ids.count);
-    if (batch->additions.count == BATCH_SAMPLES)
+    if (batch->additions.count == relay_quota(adder->relay, BATCH_SAMPLES))
         submit(adder, false);
 }
 

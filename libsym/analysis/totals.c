@@ -13,8 +13,8 @@ struct pf_totals {
     size_t batch_count;
 
     struct outline outline; /* empty if out of date */
-    /* By id and counting from 1, while the outline is made. They are kept, zeroed, so that a small one is cheap. */
-    ARRAY(uint32_t) node_by_stack, index_by_frame;
+    /* By id, while the outline is made. They are kept, zeroed, so that a small one is cheap. */
+    ARRAY(uint32_t) extent_by_stack, index_by_frame;
 };
 
 struct pf_totals *pf_totals_new(void)
@@ -30,7 +30,7 @@ void pf_totals_free(struct pf_totals *totals)
     array_free(&totals->position_by_stack);
     array_free(&totals->outline.nodes);
     array_free(&totals->outline.frames);
-    array_free(&totals->node_by_stack);
+    array_free(&totals->extent_by_stack);
     array_free(&totals->index_by_frame);
     free(totals);
 }
@@ -94,15 +94,7 @@ struct pf_weight pf_totals_weight(const struct pf_totals *totals)
     return totals->weight;
 }
 
-/* The tree on its way to an outline. Node 0 is the root, and every node comes after its caller. */
-struct node {
-    uint32_t stack_id, caller;
-    uint32_t frame, depth;
-    uint32_t weighted; /* its position in `stacks`, counting from 1; or 0 */
-    uint32_t extent;   /* how many nodes lie below it; later, where in the outline its next callee goes */
-};
-
-typedef ARRAY(struct node) node_list;
+typedef ARRAY(const struct pf_stack *) stack_list;
 
 static uint32_t frame_index(struct pf_totals *totals, const struct pf_frame *frame)
 {
@@ -114,34 +106,50 @@ static uint32_t frame_index(struct pf_totals *totals, const struct pf_frame *fra
     return *index - 1;
 }
 
-static void build_tree(struct pf_totals *totals, node_list *nodes)
+/* Lists the stacks and their callers, each after its caller, and sets their extents to 1. */
+static void list_nodes(struct pf_totals *totals, stack_list *nodes)
 {
-    AUTO_ARRAY ARRAY(const struct pf_stack *) missing = {0};
-    array_at(&totals->node_by_stack, totals->position_by_stack.count);
-    uint32_t *node_by_stack = totals->node_by_stack.items;
-    array_push(nodes, (struct node){0});
+    AUTO_ARRAY stack_list missing = {0};
+    uint32_t *extents = totals->extent_by_stack.items;
     for (size_t i = 0; i < totals->stacks.count; i++) {
         if (i + 2 * LOOKAHEAD < totals->stacks.count) {
             __builtin_prefetch(totals->stacks.items[i + 2 * LOOKAHEAD].stack);
             __builtin_prefetch(totals->stacks.items[i + LOOKAHEAD].stack->caller);
-            __builtin_prefetch(totals->stacks.items[i + LOOKAHEAD].stack->frame);
         }
         const struct pf_stack *stack = totals->stacks.items[i].stack;
-        for (; stack && !node_by_stack[stack->id]; stack = stack->caller)
+        for (; stack && !extents[stack->id]; stack = stack->caller) {
+            extents[stack->id] = 1;
             array_push(&missing, stack);
-        uint32_t node = stack ? node_by_stack[stack->id] : 0;
-        while (missing.count) {
-            stack = missing.items[--missing.count];
-            array_push(nodes,
-                       (struct node){stack->id, node, frame_index(totals, stack->frame), stack->depth - 1, 0, 0});
-            node = node_by_stack[stack->id] = (uint32_t)nodes->count - 1;
         }
-        nodes->items[node].weighted = (uint32_t)i + 1;
+        while (missing.count)
+            array_push(nodes, missing.items[--missing.count]);
     }
-    for (size_t i = 1; i < nodes->count; i++)
-        node_by_stack[nodes->items[i].stack_id] = 0;
-    array_each (frame, &totals->outline.frames)
-        totals->index_by_frame.items[(*frame)->id] = 0;
+}
+
+/* A node's extent is first how many nodes it and its callees are, and then where in the outline its next callee goes.
+ */
+static void place_nodes(struct pf_totals *totals, const stack_list *nodes)
+{
+    uint32_t *extents = totals->extent_by_stack.items, next_root = 0;
+    for (size_t i = nodes->count; i--;) {
+        const struct pf_stack *stack = nodes->items[i];
+        if (i >= LOOKAHEAD)
+            __builtin_prefetch(nodes->items[i - LOOKAHEAD]->caller);
+        if (stack->caller)
+            extents[stack->caller->id] += extents[stack->id];
+    }
+    for (size_t i = 0; i < nodes->count; i++) {
+        const struct pf_stack *stack = nodes->items[i];
+        if (i + LOOKAHEAD < nodes->count) {
+            __builtin_prefetch(nodes->items[i + LOOKAHEAD]->caller);
+            __builtin_prefetch(nodes->items[i + LOOKAHEAD]->frame);
+        }
+        uint32_t *next = stack->caller ? &extents[stack->caller->id] : &next_root, place = *next;
+        *next += extents[stack->id];
+        extents[stack->id] = place + 1;
+        totals->outline.nodes.items[place] = (struct outline_node){frame_index(totals, stack->frame), stack->depth - 1,
+                                                                   totals->position_by_stack.items[stack->id]};
+    }
 }
 
 const struct outline *totals_outline(struct pf_totals *totals)
@@ -152,20 +160,16 @@ const struct outline *totals_outline(struct pf_totals *totals)
         return outline;
     outline->frames.count = 0;
     outline->stacks = totals->stacks.items;
-    AUTO_ARRAY node_list tree = {0};
-    build_tree(totals, &tree);
+    array_at(&totals->extent_by_stack, totals->position_by_stack.count);
+    AUTO_ARRAY stack_list nodes = {0};
+    list_nodes(totals, &nodes);
+    array_reserve(&outline->nodes, nodes.count);
+    outline->nodes.count = nodes.count;
+    place_nodes(totals, &nodes);
 
-    struct node *nodes = tree.items;
-    for (size_t i = tree.count - 1; i > 0; i--)
-        nodes[nodes[i].caller].extent += 1 + nodes[i].extent;
-    nodes[0].extent = 0;
-    array_reserve(&outline->nodes, tree.count);
-    outline->nodes.count = tree.count - 1;
-    for (struct node *node = nodes + 1; node < nodes + tree.count; node++) {
-        uint32_t place = nodes[node->caller].extent;
-        nodes[node->caller].extent += 1 + node->extent;
-        node->extent = place + 1;
-        outline->nodes.items[place] = (struct outline_node){node->frame, node->depth, node->weighted};
-    }
+    array_each (stack, &nodes)
+        totals->extent_by_stack.items[(*stack)->id] = 0;
+    array_each (frame, &outline->frames)
+        totals->index_by_frame.items[(*frame)->id] = 0;
     return outline;
 }

@@ -42,6 +42,7 @@ struct stored_symbol {
 struct choice {
     struct symbol symbol;
     bool is_sized;
+    uint64_t gap_start; /* from here to the next symbol, a search has shown that none encloses an address; or 0 */
 };
 
 static bool is_function(const GElf_Sym *symbol)
@@ -256,7 +257,7 @@ static uint64_t implied_size(const struct elf_symbols *symbols, const struct sto
     return next < symbols->index.count ? MIN(size, symbols->index.items[next].address - start) : size;
 }
 
-static const struct choice *choose(struct elf_symbols *symbols, size_t first, size_t end)
+static struct choice *choose(struct elf_symbols *symbols, size_t first, size_t end)
 {
     union table_value *slot = table_slot(&symbols->choices, first);
     if (slot->pointer)
@@ -277,14 +278,22 @@ static const struct choice *choose(struct elf_symbols *symbols, size_t first, si
 bool elf_symbols_find(struct elf_symbols *symbols, uint64_t address, struct symbol *symbol, bool *is_sized)
 {
     const struct choice *found = NULL;
+    struct choice *nearest = NULL;
+    uint64_t reach = 1;
     size_t end = address_index_rank(&symbols->index, address);
     for (size_t step = 0; end && step < LOOK_BACK && !(found && found->is_sized); step++) {
         size_t first = address_index_first_equal(&symbols->index, end - 1);
-        const struct choice *choice = choose(symbols, first, end);
+        struct choice *choice = choose(symbols, first, end);
+        nearest = nearest ?: choice;
+        if (nearest->gap_start && address >= nearest->gap_start)
+            return false;
         if (address - choice->symbol.address < choice->symbol.size)
             found = choice;
+        reach = MAX(reach, choice->symbol.address + choice->symbol.size);
         end = first;
     }
+    if (!found && nearest)
+        nearest->gap_start = reach;
     if (found) {
         *symbol = found->symbol;
         *is_sized = found->is_sized;

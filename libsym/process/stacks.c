@@ -6,14 +6,9 @@ enum {
     LOOKAHEAD = 8
 };
 
-struct stack_node {
-    struct pf_stack public;
-    uint64_t key;
-};
-
-static struct stack_node *node_at(const struct stacks *stacks, uint32_t id)
+static struct pf_stack *node_at(const struct stacks *stacks, uint32_t id)
 {
-    return pile_at(&stacks->nodes, id, sizeof(struct stack_node));
+    return pile_at(&stacks->nodes, id, sizeof(struct pf_stack));
 }
 
 /* `caller_key` is 0 for the outermost frame. For a given frame this loses no bits, however deep the recursion. */
@@ -36,7 +31,7 @@ static inline struct stack_slot *probe(const struct stacks *stacks, uint64_t key
     return slot;
 }
 
-/* The nodes have their keys, so the old index can go before the new one comes. */
+/* The keys are kept apart, so the old index can go before the new one comes. */
 __attribute__((noinline)) static void rebuild_index(struct stacks *stacks)
 {
     uint32_t count = pile_count(&stacks->nodes);
@@ -45,8 +40,8 @@ __attribute__((noinline)) static void rebuild_index(struct stacks *stacks)
     stacks->slots = allocate(stacks->capacity, sizeof *stacks->slots);
     for (uint32_t id = 0; id < count; id++) {
         if (id + 2 * LOOKAHEAD < count)
-            __builtin_prefetch(home_of(stacks, node_at(stacks, id + 2 * LOOKAHEAD)->key));
-        uint64_t key = node_at(stacks, id)->key;
+            __builtin_prefetch(home_of(stacks, stacks->keys.items[id + 2 * LOOKAHEAD]));
+        uint64_t key = stacks->keys.items[id];
         *probe(stacks, key) = (struct stack_slot){key, id + 1};
     }
 }
@@ -56,7 +51,7 @@ static inline const struct pf_stack *find(struct stacks *stacks, uint64_t key)
     if (unlikely(!stacks->capacity))
         rebuild_index(stacks);
     uint32_t number = probe(stacks, key)->number;
-    return number ? &node_at(stacks, number - 1)->public : NULL;
+    return number ? node_at(stacks, number - 1) : NULL;
 }
 
 static const struct pf_stack *add(struct stacks *stacks, const struct pf_stack *caller, uint32_t frame_id, uint64_t key,
@@ -65,10 +60,11 @@ static const struct pf_stack *add(struct stacks *stacks, const struct pf_stack *
     uint32_t id = pile_count(&stacks->nodes);
     if (id >= stacks->capacity / 4 * 3)
         rebuild_index(stacks);
-    struct stack_node *node = pile_add(&stacks->nodes, sizeof *node);
-    *node = (struct stack_node){{caller, &frames_at(stacks->frames, frame_id)->public, id, depth}, key};
+    struct pf_stack *node = pile_add(&stacks->nodes, sizeof *node);
+    *node = (struct pf_stack){caller, &frames_at(stacks->frames, frame_id)->public, id, depth};
+    array_push(&stacks->keys, key);
     *probe(stacks, key) = (struct stack_slot){key, id + 1};
-    return &node->public;
+    return node;
 }
 
 __attribute__((noinline)) static const struct pf_stack *add_path(struct stacks *stacks, struct pf_frame_ids path)
@@ -109,26 +105,26 @@ const struct pf_stack *stacks_intern(struct stacks *stacks, struct pf_frame_ids 
 
 const struct pf_stack *stacks_push(struct stacks *stacks, const struct pf_stack *caller, const struct pf_frame *frame)
 {
-    uint64_t key = callee_key(caller ? ((const struct stack_node *)caller)->key : 0, frame->id);
+    uint64_t key = callee_key(caller ? stacks->keys.items[caller->id] : 0, frame->id);
     return find(stacks, key) ?: add(stacks, caller, frame->id, key, caller ? caller->depth + 1 : 1);
 }
 
 const struct pf_stack *stacks_at(const struct stacks *stacks, size_t id)
 {
-    return id < pile_count(&stacks->nodes) ? &node_at(stacks, id)->public : NULL;
+    return id < pile_count(&stacks->nodes) ? node_at(stacks, id) : NULL;
 }
 
 void stacks_seal(struct stacks *stacks)
 {
     free(stacks->slots);
     stacks->slots = NULL;
-    stacks->capacity = 0;
+    array_free(&stacks->keys);
+    array_free(&stacks->path_keys);
 }
 
 void stacks_free(struct stacks *stacks)
 {
     stacks_seal(stacks);
-    array_free(&stacks->path_keys);
     pile_free(&stacks->nodes);
 }
 

@@ -19,6 +19,7 @@ struct stacks {
     /* Open addressing. It is the largest thing in memory, so it is narrower than support/table.h. */
     struct stack_slot *slots;
     size_t capacity;
+    ARRAY(uint64_t) keys; /* by id */
     ARRAY(uint64_t) path_keys;
     struct pile nodes;
 };
@@ -34,6 +35,6 @@ const struct pf_stack *stacks_push(struct stacks *stacks, const struct pf_stack 
 
 /* NULL past the last. */
 const struct pf_stack *stacks_at(const struct stacks *stacks, size_t id);
-/* Frees the index, which the next addition makes again. */
+/* Frees the index. Nothing can be found or added afterwards. */
 void stacks_seal(struct stacks *stacks);
 void stacks_free(struct stacks *stacks);

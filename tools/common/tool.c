@@ -94,3 +94,9 @@ struct pf_profile *tool_open(const char *path)
         die("%s", error.message);
     return profile;
 }
+
+void tool_abandon(struct pf_profile *profile)
+{
+    if (PF_IS_SANITIZED)
+        pf_profile_free(profile);
+}

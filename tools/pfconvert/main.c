@@ -145,7 +145,7 @@ int main(int argc, char **argv)
     tool_start(&argp, argc, argv, &request);
     struct output *output = output_open_as(request.output, (const char *[]){request.input, NULL},
                                            request.format->output_flags | (request.is_gzipped ? OUTPUT_BINARY : 0));
-    PF_AUTO(pf_profile) *profile = tool_open(request.input);
+    struct pf_profile *profile = tool_open(request.input);
 
     AUTO_BUFFER struct buffer plain = {0};
     struct conversion conversion = {.profile = profile,
@@ -162,5 +162,6 @@ int main(int argc, char **argv)
     output_commit(output);
     pf_trust_free(conversion.trust);
     arena_free(&conversion.arena);
+    tool_abandon(profile);
     return status;
 }

@@ -186,7 +186,7 @@ int dump_text(const struct request *request, struct buffer *out)
     if (!(request->parts & PART_RECORDS))
         return dump_summary(request, &dump);
 
-    PF_AUTO(pf_profile) *profile = dump.profile = tool_open(request->path);
+    struct pf_profile *profile = dump.profile = tool_open(request->path);
     dump.recording = pf_profile_recording(profile);
     put_metadata(&dump, request->parts);
     pf_profile_skip_stacks(profile);
@@ -197,5 +197,7 @@ int dump_text(const struct request *request, struct buffer *out)
     dump_stacks_finish(dump.stacks);
     array_free(&dump.comms);
     arena_free(&dump.arena);
-    return tool_check_profile(profile);
+    int status = tool_check_profile(profile);
+    tool_abandon(profile);
+    return status;
 }

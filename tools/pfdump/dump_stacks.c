@@ -5,6 +5,10 @@
 #include "tools/common/tool.h"
 #include "tools/pfdump/frame_texts.h"
 
+enum {
+    BATCH_STACKS = 2000 /* if the text does not fill its buffer first */
+};
+
 struct insertion {
     size_t position; /* in the text */
     size_t depth;
@@ -142,6 +146,8 @@ void dump_stacks_add(struct dump_stacks *stacks, struct pf_frame_ids ids)
 {
     array_push(&stacks->batch.insertions, (struct insertion){stacks->batch.text.size, ids.count});
     array_append(&stacks->batch.frame_ids, ids.items, ids.count);
+    if (stacks->batch.insertions.count == relay_quota(stacks->relay, BATCH_STACKS))
+        pass_batch(&stacks->batch.text);
 }
 
 void dump_stacks_flush(struct dump_stacks *stacks)

@@ -153,7 +153,8 @@ static inline void add_line(struct script *script, const struct pf_sample *sampl
                                                        sample->cpu, .frame_count = frame_count});
     if (style->tracepoint || event->attr.type == PERF_TYPE_RAW)
         add_extra(script, line, sample);
-    if (script->batch.lines.count == BATCH_LINES || script->batch.extras.size > BATCH_EXTRAS)
+    if (script->batch.lines.count == relay_quota(script->writer, BATCH_LINES) ||
+        script->batch.extras.size > BATCH_EXTRAS)
         submit(script, false);
 }
 
@@ -171,7 +172,7 @@ static void add_sample(struct script *script, const struct pf_sample *sample)
 
 int dump_script(const struct request *request, struct buffer *out)
 {
-    PF_AUTO(pf_profile) *profile = tool_open(request->path);
+    struct pf_profile *profile = tool_open(request->path);
     pf_profile_skip_stacks(profile);
     pf_profile_merge_strays(profile);
     struct script_lines *lines = script_lines_new(profile, out, request->nanoseconds);
@@ -192,5 +193,7 @@ int dump_script(const struct request *request, struct buffer *out)
     array_free(&script.styles);
     arena_free(&script.arena);
     script_lines_free(lines);
-    return tool_check_profile(profile);
+    int status = tool_check_profile(profile);
+    tool_abandon(profile);
+    return status;
 }

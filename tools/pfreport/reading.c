@@ -23,7 +23,7 @@ void reading_free(struct reading *reading)
     array_free(&reading->by_event);
     names_free(&reading->names);
     pf_trust_free(reading->trust);
-    pf_profile_free(reading->profile);
+    tool_abandon(reading->profile);
     free(reading);
 }
 
