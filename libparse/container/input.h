@@ -15,6 +15,7 @@ struct source {
     struct chunk chunk;         /* empty for a stream */
     uint64_t offset;            /* of its first byte, in its file */
     size_t released;            /* the pages before this position have been given back */
+    size_t populated;           /* those before this one have been asked for */
     bool is_mapped;             /* its pages may be given back */
     bool may_be_cut;            /* nothing vouches for its end */
     const char *why_unfinished; /* what is already known to be wrong with its end, or NULL */

@@ -151,6 +151,8 @@ const struct pf_record *pf_recording_next(struct pf_recording *recording)
         if (!decode_next(reader, recording)) {
             if (reader->scanner.has_failed)
                 fail(&reader->failure, "%s: %s", recording_name(recording), reader->scanner.failure.message);
+            if (reader->bytes_delivered > MIB) /* the caller may need most of its memory only now */
+                release_all_pages(reader);
             return NULL;
         }
         if (likely(!awaits_user_frames(&reader->record)) || reader->options.order != PF_TIME_ORDER)

@@ -33,6 +33,7 @@ struct reader {
 
     uint64_t bytes_delivered, bytes_scanned;
     uint64_t next_release, last_full_release; /* in the sum of those two */
+    struct pager *pager;
     struct pf_error failure;
     uint64_t unlisted_problems;
     char unlisted_summary[96];
@@ -44,6 +45,8 @@ void reader_free(struct reader *reader);
 
 /* pages.c: keeps the part of the input that is in memory small. */
 void release_pages(struct reader *reader);
+void release_all_pages(struct reader *reader);
+void pager_free(struct pager *pager);
 
 static inline void release_pages_when_due(struct reader *reader)
 {

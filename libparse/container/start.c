@@ -91,6 +91,7 @@ bool reader_start(struct pf_recording *recording, struct pf_error *error)
 
 void reader_free(struct reader *reader)
 {
+    pager_free(reader->pager);
     deferral_free(&reader->deferral);
     queue_free(&reader->queue);
     array_free(&reader->prelude);
