@@ -35,8 +35,8 @@ struct known_stretch {
 };
 
 enum {
-    STRETCH_CACHE_SIZE = 512,
-    STRETCH_GRAIN = 512 << 10,
+    STRETCH_CACHE_SIZE = 4096,
+    STRETCH_GRAIN = 256 << 10,
 };
 
 struct frames {

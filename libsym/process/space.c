@@ -5,10 +5,17 @@
 
 #include <sys/param.h>
 
+enum {
+    GUESS_GRAIN = 128 << 10
+};
+
 /* Sorted and disjoint. NULL is the empty layout. */
 struct layout {
     size_t users;
     ARRAY(struct pf_mapping) mappings;
+    /* The last search's result for each grain of addresses, so that many libraries cost no more than few. */
+    uint16_t *guesses;
+    size_t guess_count; /* a power of two */
 };
 
 static struct layout *layout_share(struct layout *layout)
@@ -22,6 +29,7 @@ static void layout_release(struct layout **layout)
 {
     if (*layout && !--(*layout)->users) {
         array_free(&(*layout)->mappings);
+        free((*layout)->guesses);
         free(*layout);
     }
     *layout = NULL;
@@ -46,12 +54,31 @@ static size_t first_ending_after(const struct layout *layout, uint64_t address)
     return partition_point(layout->mappings.count, i, layout->mappings.items[i].end <= address);
 }
 
+/* The same, but mostly without a search. */
+static size_t guess_first_ending_after(struct layout *layout, uint64_t address)
+{
+    const struct pf_mapping *all = layout->mappings.items;
+    size_t count = layout->mappings.count;
+    if (unlikely(layout->guess_count <= 2 * count)) {
+        free(layout->guesses);
+        layout->guess_count = (size_t)4 << (63 - __builtin_clzll(count | 8));
+        layout->guesses = allocate(layout->guess_count, sizeof *layout->guesses);
+    }
+    uint16_t *guess = &layout->guesses[address / GUESS_GRAIN & (layout->guess_count - 1)];
+    if (*guess < count && all[*guess].end > address &&
+        (all[*guess].start <= address || !*guess || all[*guess - 1].end <= address))
+        return *guess;
+    size_t index = first_ending_after(layout, address);
+    *guess = (uint16_t)index;
+    return index;
+}
+
 /* Narrows `stretch` to the mapping, or else to the gap. */
-static const struct pf_mapping *layout_find(const struct layout *layout, uint64_t address, struct stretch *stretch)
+static const struct pf_mapping *layout_find(struct layout *layout, uint64_t address, struct stretch *stretch)
 {
     if (!layout)
         return NULL;
-    size_t index = first_ending_after(layout, address);
+    size_t index = guess_first_ending_after(layout, address);
     const struct pf_mapping *all = layout->mappings.items, *next = index < layout->mappings.count ? all + index : NULL;
     bool is_mapped = next && next->start <= address;
     stretch->start = MAX(stretch->start, is_mapped ? next->start : index ? all[index - 1].end : 0);
