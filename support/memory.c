@@ -3,6 +3,7 @@
 #include <pftools/base.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 __attribute__((weak)) void pf_out_of_memory(void)
 {
@@ -14,6 +15,16 @@ void *allocate(size_t count, size_t size)
     void *memory = calloc(count ? count : 1, size ? size : 1);
     if (!memory)
         pf_out_of_memory();
+    return memory;
+}
+
+/* Otherwise each page faults twice, and the second time interrupts all other threads. */
+void *allocate_resident(size_t count, size_t size)
+{
+    char *memory = allocate(count, size);
+    size_t page = getpagesize(), slack = (uintptr_t)memory % page;
+    if (count * size >= 16 * page)
+        madvise(memory - slack, count * size + slack, MADV_POPULATE_WRITE);
     return memory;
 }
 

@@ -5,6 +5,13 @@
 #pragma once
 
 #include <stdlib.h>
+#include <sys/mman.h>
+
+/* Kernels before 5.14 refuse these, which costs only speed. */
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -20,5 +27,7 @@ static inline void free_pointer(void *pointer)
 
 /* Zero-filled. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+/* The same, for memory that will be read all over before it is written, as a hash table is. */
+__attribute__((returns_nonnull)) void *allocate_resident(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *allocate_format(const char *format, ...);

@@ -8,7 +8,7 @@
 void table_grow(struct table *table)
 {
     struct table grown = {.capacity = table->capacity ? table->capacity * 2 : 16};
-    grown.entries = allocate(grown.capacity, sizeof *grown.entries);
+    grown.entries = allocate_resident(grown.capacity, sizeof *grown.entries);
     grown.room = grown.capacity / 8 * 5;
     table_each (entry, table) {
         *table_probe(&grown, entry->key) = *entry;

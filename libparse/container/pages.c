@@ -20,10 +20,6 @@ enum {
     BACKLOG = 4,
 };
 
-#ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22 /* kernels before 5.14 refuse it, which does no harm */
-#endif
-
 struct page_range {
     const uint8_t *start, *end;
 };

@@ -8,7 +8,7 @@ enum {
 static void make_empty_index(struct frames *frames, size_t capacity)
 {
     free(frames->slots);
-    frames->slots = allocate(capacity, sizeof *frames->slots);
+    frames->slots = allocate_resident(capacity, sizeof *frames->slots);
     frames->capacity = capacity;
     frames->shift = 64 - (unsigned)__builtin_ctzll(capacity);
 }

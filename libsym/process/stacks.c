@@ -37,7 +37,7 @@ __attribute__((noinline)) static void rebuild_index(struct stacks *stacks)
     uint32_t count = pile_count(&stacks->nodes);
     free(stacks->slots);
     stacks->capacity = MIN((size_t)count * 5 / 2 + 1024, UINT32_MAX);
-    stacks->slots = allocate(stacks->capacity, sizeof *stacks->slots);
+    stacks->slots = allocate_resident(stacks->capacity, sizeof *stacks->slots);
     for (uint32_t id = 0; id < count; id++) {
         if (id + 2 * LOOKAHEAD < count)
             __builtin_prefetch(home_of(stacks, stacks->keys.items[id + 2 * LOOKAHEAD]));

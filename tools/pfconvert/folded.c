@@ -149,6 +149,7 @@ static void folder_free(struct folder *folder)
 
 static void write_folded(struct conversion *conversion)
 {
+    pf_profile_merge_strays(conversion->profile);
     pf_profile_anticipate(conversion->profile, shared.profile.symbols.inlines);
     struct weights weights = weights_read(conversion);
     const struct pf_event *event = conversion->weight == WEIGHT_OFFCPU ? NULL : choose_event(conversion, &weights);

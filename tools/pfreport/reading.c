@@ -8,6 +8,7 @@ struct reading *reading_open(struct report *report, const char *path)
     *reading = (struct reading){.path = path, .merges_events = report->merges_events};
     array_push(&report->readings, reading);
     reading->profile = tool_open(path);
+    pf_profile_merge_strays(reading->profile); /* no view shows their addresses */
     return reading;
 }
 
@@ -55,7 +56,6 @@ static struct series *find_series(struct reading *reading, const struct pf_event
 
 void reading_by_function(struct reading *reading, bool inlines)
 {
-    pf_profile_merge_strays(reading->profile);
     reading->adder = pf_adder_new(reading->profile, inlines, shared.profile.jobs);
 }
 
