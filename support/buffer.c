@@ -8,7 +8,7 @@
 
 /* Large enough to make system calls rare, and small enough to stay in the processor's cache. */
 enum {
-    DRAINED_CAPACITY = 256 << 10
+    DRAINED_CAPACITY = 64 << 10
 };
 
 void buffer_flush(struct buffer *buffer)

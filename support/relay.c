@@ -35,14 +35,24 @@ size_t relay_quota(const struct relay *relay, size_t most)
     return relay->passed < 3 ? most >> (7 - 2 * relay->passed) : most;
 }
 
+static void swap(const struct relay *relay, void *a, void *b)
+{
+    void *spare = batch_at(relay, PLACES);
+    memcpy(spare, a, relay->job.batch_size);
+    memmove(a, b, relay->job.batch_size);
+    memcpy(b, spare, relay->job.batch_size);
+}
+
 bool relay_pass(struct relay *relay, void *batch)
 {
-    void *place = batch_at(relay, relay->passed++ % PLACES), *spare = batch_at(relay, PLACES);
-    memcpy(spare, place, relay->job.batch_size);
-    memcpy(place, batch, relay->job.batch_size);
-    memcpy(batch, spare, relay->job.batch_size);
+    /* Of the empty batches, the one finished last is likeliest to be in the processor's cache. */
+    size_t load = worker_load(relay->worker);
+    void *place = batch_at(relay, relay->passed % PLACES);
+    swap(relay, place, batch_at(relay, (relay->passed - load - 1) % PLACES));
+    swap(relay, place, batch);
+    relay->passed++;
     worker_submit(relay->worker, place);
-    return worker_load(relay->worker) == BACKLOG;
+    return load >= BACKLOG - 1;
 }
 
 void relay_wait(struct relay *relay)

@@ -14,14 +14,18 @@
 #include <unistd.h>
 
 enum {
-    PART_SIZE = 16 << 10,
-    OVERLAP = 4 << 10, /* with the part before, which may have aliases of this one's first symbol */
+    PART_SIZE = 4 << 10,
+    OVERLAP = 2 << 10, /* with the part before, which may have aliases of this one's first symbol */
+    ORDER_CHECKS = 16,
 };
 
+/* It serves the addresses from the previous part's last line up to its own. */
 struct sorted_part {
-    uint64_t end; /* it serves the addresses from the previous part's end up to this */
+    uint64_t last_address; /* 0 until it is read; NOT_SORTED if the line is a module's, or junk */
     struct kallsyms_part lines;
 };
+
+static const uint64_t NOT_SORTED = UINT64_MAX;
 
 struct kallsyms {
     struct pf_bytes mapping;
@@ -55,24 +59,51 @@ static struct pf_bytes lines_after(struct pf_bytes text, size_t offset)
     return start ? (struct pf_bytes){start + 1, end - start - 1} : (struct pf_bytes){end, 0};
 }
 
-/* Leaves all in `rest` if the lines at the cuts are not in order. */
+static struct pf_bytes lines_from_part(const struct kallsyms *kallsyms, size_t index)
+{
+    return index ? lines_after(kallsyms->text, index * PART_SIZE - OVERLAP) : kallsyms->text;
+}
+
+static uint64_t last_address_of(struct kallsyms *kallsyms, size_t index)
+{
+    struct sorted_part *part = &kallsyms->sorted.items[index];
+    if (!part->last_address) {
+        struct pf_bytes after = lines_after(kallsyms->text, (index + 1) * PART_SIZE), line;
+        if (!take_line(&after, &line) || memchr(line.data, '[', line.size) || !take_hex(&line, &part->last_address))
+            part->last_address = NOT_SORTED;
+    }
+    return part->last_address;
+}
+
+static const struct kallsyms_part *indexed_part(struct kallsyms *kallsyms, size_t index)
+{
+    struct kallsyms_part *part = &kallsyms->sorted.items[index].lines;
+    if (!part->text.data) {
+        const uint8_t *end = lines_after(kallsyms->text, (index + 1) * PART_SIZE).data;
+        const uint8_t *start = lines_from_part(kallsyms, index).data;
+        part->text = (struct pf_bytes){start, lines_after(kallsyms->text, end - kallsyms->text.data).data - start};
+        part_index(part);
+    }
+    return part;
+}
+
+/* Leaves all in `rest` if a few lines show that the list is not in order. */
 static void cut_into_parts(struct kallsyms *kallsyms)
 {
-    struct pf_bytes rest = kallsyms->text;
-    uint64_t previous = 0, address;
-    for (size_t cut = PART_SIZE; cut + PART_SIZE < kallsyms->text.size; cut += PART_SIZE) {
-        struct pf_bytes after = lines_after(kallsyms->text, cut), line;
-        if (!take_line(&after, &line) || memchr(line.data, '[', line.size))
-            break;
-        if (!take_hex(&line, &address) || address <= previous) {
-            kallsyms->sorted.count = 0;
-            return;
-        }
-        array_push(&kallsyms->sorted, (struct sorted_part){address, {.text = {rest.data, after.data - rest.data}}});
-        rest = lines_after(kallsyms->text, cut - OVERLAP);
+    size_t most = kallsyms->text.size / PART_SIZE;
+    if (most <= ORDER_CHECKS)
+        return;
+    array_at(&kallsyms->sorted, most - 2);
+    size_t count = partition_point(most - 1, i, last_address_of(kallsyms, i) != NOT_SORTED);
+    uint64_t previous = 0;
+    for (size_t check = 0; count && check < ORDER_CHECKS; check++) {
+        uint64_t address = last_address_of(kallsyms, count * check / ORDER_CHECKS);
+        if (address <= previous || address == NOT_SORTED)
+            count = 0;
         previous = address;
     }
-    kallsyms->rest.text = rest;
+    kallsyms->sorted.count = count;
+    kallsyms->rest.text = lines_from_part(kallsyms, count);
 }
 
 struct kallsyms *kallsyms_read(const char *path, bool is_by_kernel, const char **fault)
@@ -111,9 +142,8 @@ void kallsyms_free(struct kallsyms *kallsyms)
 
 uint64_t kallsyms_address_of(struct kallsyms *kallsyms, const char *name)
 {
-    array_each (part, &kallsyms->sorted) {
-        part_index(&part->lines);
-        uint64_t address = part_address_of(&part->lines, name);
+    for (size_t i = 0; i < kallsyms->sorted.count; i++) {
+        uint64_t address = part_address_of(indexed_part(kallsyms, i), name);
         if (address)
             return address;
     }
@@ -135,10 +165,9 @@ bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, bool with_module
                    struct arena *arena)
 {
     const struct kallsyms_part *part = &kallsyms->rest;
-    size_t index = partition_point(kallsyms->sorted.count, i, kallsyms->sorted.items[i].end <= address);
+    size_t index = partition_point(kallsyms->sorted.count, i, last_address_of(kallsyms, i) <= address);
     if (index < kallsyms->sorted.count) {
-        struct kallsyms_part *sorted = &kallsyms->sorted.items[index].lines;
-        part_index(sorted);
+        const struct kallsyms_part *sorted = indexed_part(kallsyms, index);
         if (part_floor(sorted, address) >= part_floor(part, address)) /* modules may lie below the kernel */
             part = sorted;
     }

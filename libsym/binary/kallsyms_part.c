@@ -50,9 +50,6 @@ static bool take_plain_line(struct pf_bytes *text, uint64_t *address, struct pf_
 
 void part_index(struct kallsyms_part *part)
 {
-    if (part->is_indexed)
-        return;
-    part->is_indexed = true;
     struct pf_bytes text = part->text, line;
     bool is_plain = text.size && !memchr(text.data, '\r', text.size);
     array_reserve(&part->index, text.size / USUAL_LINE_LENGTH);

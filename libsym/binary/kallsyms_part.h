@@ -7,10 +7,10 @@
 struct kallsyms_part {
     struct pf_bytes text;
     address_index index; /* the value is where the line's type stands in the text */
-    bool is_indexed, has_hidden_addresses;
+    bool has_hidden_addresses;
 };
 
-/* Does nothing the second time. The other functions need it done. */
+/* The other functions need this done. */
 void part_index(struct kallsyms_part *part);
 
 /* The start of the last symbol at or before an address; 0 if there is none. */

@@ -213,6 +213,8 @@ struct output *output_open_as(const char *path, const char *const *inputs, unsig
         open_stream(output, open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC), flags);
     else
         die("%s is %s", path, S_ISDIR(target.st_mode) ? "a directory" : "not a file, a pipe or a character device");
+    if (S_ISFIFO(target.st_mode)) /* so that the reader and this tool need not take turns */
+        fcntl(output->descriptor, F_SETPIPE_SZ, 1 << 20);
     output->may_be_watched = S_ISFIFO(target.st_mode) || isatty(output->descriptor);
     return output;
 }

@@ -6,7 +6,9 @@
 #include "tools/pfdump/frame_texts.h"
 
 enum {
-    BATCH_STACKS = 2000 /* if the text does not fill its buffer first */
+    /* A batch ends with whichever comes first. */
+    BATCH_STACKS = 2000,
+    BATCH_TEXT = 128 << 10,
 };
 
 struct insertion {
@@ -114,6 +116,7 @@ static void pass_batch(struct buffer *text)
     text->drain = NULL;
     if (relay_pass(stacks->relay, &stacks->batch))
         help_with_names(stacks);
+    buffer_reserve(text, BATCH_TEXT);
     text->drain = pass_batch;
 }
 
