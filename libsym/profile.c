@@ -110,14 +110,18 @@ static void trace_sample(struct pf_profile *profile, struct slot *slot, const st
     struct pf_sample *sample = &slot->sample;
     slot->task = tasks_get(&profile->tasks, record->pid, record->tid);
     const struct pf_thread *thread = slot->task->thread;
-    *sample = (struct pf_sample){.event = record->event,
-                                 .thread = thread,
-                                 .time = record->time,
-                                 .period = record->sample.period,
-                                 .ip = record->sample.ip,
-                                 .cpu = record->cpu,
-                                 .cpumode = pf_record_cpumode(record),
-                                 .record = record};
+    /* One by one, since gcc would clear the struct first with an instruction that takes as long as all the rest. */
+    sample->event = record->event;
+    sample->thread = thread;
+    sample->stack = NULL;
+    sample->time = record->time;
+    sample->period = record->sample.period;
+    sample->ip = record->sample.ip;
+    sample->cpu = record->cpu;
+    sample->cpumode = pf_record_cpumode(record);
+    sample->counter_count = 0;
+    sample->counters = NULL;
+    sample->record = record;
     update_space(&slot->task->process->space, sample);
     if (unlikely(record->sample.reading.count))
         counters_advance(&profile->counter_totals, profile->recording, sample, &slot->counters);
@@ -276,7 +280,7 @@ static struct task *take_other(struct pf_profile *profile, const struct pf_recor
     return names_task ? tasks_get(&profile->tasks, record->pid, record->tid) : NULL;
 }
 
-static const struct pf_entry *take_batch(struct pf_profile *profile)
+__attribute__((noinline)) static const struct pf_entry *take_batch(struct pf_profile *profile)
 {
     const struct pf_record *records;
     size_t count = pf_recording_next_batch(profile->recording, &records);

@@ -24,12 +24,14 @@
     })
 
 /* Appends a value, and gives its address. */
-#define array_push(array, ...)                                    \
-    ({                                                            \
-        __auto_type array_pushed = (array);                       \
-        array_reserve(array_pushed, array_pushed->count + 1);     \
-        array_pushed->items[array_pushed->count] = (__VA_ARGS__); \
-        &array_pushed->items[array_pushed->count++];              \
+#define array_push(array, ...)                                                                                      \
+    ({                                                                                                              \
+        __auto_type array_pushed = (array);                                                                         \
+        if (unlikely(array_pushed->count >= array_pushed->capacity))                                                \
+            array_pushed->items = array_grow(array_pushed->items, &array_pushed->capacity, array_pushed->count + 1, \
+                                             sizeof *array_pushed->items);                                          \
+        array_pushed->items[array_pushed->count] = (__VA_ARGS__);                                                   \
+        &array_pushed->items[array_pushed->count++];                                                                \
     })
 
 /* Appends values from a C array. */

@@ -21,13 +21,23 @@ enum framing {
  */
 enum framing frame_record(const struct pf_recording *recording, struct pf_bytes window, struct pf_record *record);
 
-/* The same for a kernel type, of which `start` holds at least the header. */
+static inline struct perf_event_header read_header(const uint8_t *start, bool swapped)
+{
+    struct perf_event_header header;
+    memcpy(&header, start, sizeof header);
+    if (unlikely(swapped))
+        return (struct perf_event_header){__builtin_bswap32(header.type), __builtin_bswap16(header.misc),
+                                          __builtin_bswap16(header.size)};
+    return header;
+}
+
+/* As frame_record(), for a kernel type, of which `start` holds at least the header. */
 static inline void frame_plain_record(const uint8_t *start, bool swapped, struct pf_record *record)
 {
-    struct cursor in = {.next = start, .end = start + RECORD_HEADER_SIZE, .swapped = swapped};
-    record->type = cursor_u32(&in);
-    record->misc = cursor_u16(&in);
-    record->bytes = (struct pf_bytes){start, cursor_u16(&in)};
+    struct perf_event_header header = read_header(start, swapped);
+    record->type = header.type;
+    record->misc = header.misc;
+    record->bytes = (struct pf_bytes){start, header.size};
     record->payload = (struct pf_bytes){0};
 }
 

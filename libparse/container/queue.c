@@ -7,17 +7,17 @@ enum {
 };
 
 /* Ties keep the stored order. */
-static inline bool is_before(struct turn a, struct turn b)
+static inline bool is_before(const struct turn *a, const struct turn *b)
 {
-    return likely(a.time != b.time) ? a.time < b.time : a.run->index < b.run->index;
+    return likely(a->time != b->time) ? a->time < b->time : a->run->index < b->run->index;
 }
 
-static inline void set_first_record(struct run *run, const struct pf_record *record)
+static inline void set_first_record(struct run *run, struct perf_event_header header, const struct pf_event *event)
 {
-    run->type = (uint8_t)record->type;
-    run->misc = record->misc;
-    run->first_size = (uint16_t)record->bytes.size;
-    run->event = record->event->index;
+    run->type = (uint8_t)header.type;
+    run->misc = header.misc;
+    run->first_size = header.size;
+    run->event = event;
 }
 
 static void start_run(struct queue *queue, const struct pf_record *record, struct chunk *chunk)
@@ -26,13 +26,13 @@ static void start_run(struct queue *queue, const struct pf_record *record, struc
         queue->unused.count ? queue->unused.items[--queue->unused.count] : arena_new(&queue->arena, struct run);
     *run = (struct run){
         .next = record->bytes.data, .chunk = chunk_hold(chunk), .index = record->index, .offset = record->offset};
-    set_first_record(run, record);
+    set_first_record(run, (struct perf_event_header){record->type, record->misc, record->bytes.size}, record->event);
     queue->growing = run;
 
     struct turn turn = {record->time, run};
     size_t place = queue->heap.count;
     array_push(&queue->heap, turn);
-    for (; place && is_before(turn, queue->heap.items[(place - 1) / 2]); place = (place - 1) / 2)
+    for (; place && is_before(&turn, &queue->heap.items[(place - 1) / 2]); place = (place - 1) / 2)
         queue->heap.items[place] = queue->heap.items[(place - 1) / 2];
     queue->heap.items[place] = turn;
 }
@@ -62,9 +62,8 @@ static inline void sift_down(struct queue *queue, struct turn turn)
     struct turn *heap = queue->heap.items;
     size_t place = 0, count = queue->heap.count;
     for (size_t child = 1; child < count; child = 2 * place + 1) {
-        if (unlikely(child + 1 < count && is_before(heap[child + 1], heap[child])))
-            child++;
-        if (!is_before(heap[child], turn))
+        child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
+        if (!is_before(&heap[child], &turn))
             break;
         heap[place].time = heap[child].time;
         heap[place].run = heap[child].run;
@@ -72,13 +71,6 @@ static inline void sift_down(struct queue *queue, struct turn turn)
     }
     heap[place].time = turn.time;
     heap[place].run = turn.run;
-}
-
-/* A mapped file may have been rewritten since the record was checked, so its size is not taken on trust. */
-static inline bool frame_first_record(const struct run *run, bool swapped, struct pf_record *record)
-{
-    frame_plain_record(run->next, swapped, record);
-    return likely(record->bytes.size >= RECORD_HEADER_SIZE && record->bytes.size <= run->size);
 }
 
 __attribute__((noinline)) static struct chunk *end_run(struct queue *queue, struct run *run)
@@ -104,19 +96,21 @@ __attribute__((flatten)) struct chunk *queue_take(struct queue *queue, struct pf
     record->offset = run->offset;
     record->index = run->index++;
     record->time = queue->heap.items[0].time;
-    record->event = recording->events.items[run->event];
+    record->event = run->event;
 
     run->next += size;
     run->size -= (uint32_t)size;
     run->offset += chunk->is_derived ? 0 : size;
     prefetch_records(run->next, size);
-    struct pf_record following;
-    if (unlikely(run->size < RECORD_HEADER_SIZE) || !frame_first_record(run, recording->swapped, &following)) {
+    /* A mapped file may have been rewritten since the record was checked, so its size is not taken on trust. */
+    struct perf_event_header header =
+        run->size >= RECORD_HEADER_SIZE ? read_header(run->next, recording->swapped) : (struct perf_event_header){0};
+    if (unlikely(header.size < RECORD_HEADER_SIZE || header.size > run->size)) {
         *spent = end_run(queue, run);
         return chunk;
     }
-    record_identify(recording, &following);
-    set_first_record(run, &following);
+    struct identified following = record_identify(recording, header.type, (struct pf_bytes){run->next, header.size});
+    set_first_record(run, header, following.event);
     sift_down(queue, (struct turn){following.time, run});
     return chunk;
 }

@@ -12,8 +12,8 @@ struct run {
     const uint8_t *next;
     struct chunk *chunk;
     uint64_t index, offset;
+    const struct pf_event *event;
     uint32_t size;
-    uint32_t event;
     uint8_t type;
     uint16_t misc, first_size;
 };

@@ -38,23 +38,23 @@ static inline const struct pf_event *owner_of(const struct pf_recording *recordi
     return likely(event) ? event : id == 0 || recording->dialect->tolerates_unknown_ids ? first : NULL;
 }
 
-static inline const char *find_sample_event(const struct pf_recording *recording, struct pf_record *record)
+static inline const char *find_sample_event(const struct pf_recording *recording, struct pf_bytes bytes,
+                                            const struct pf_event **event)
 {
     if (unlikely(!recording->events.count))
         return "the sample comes before any event";
-    record->event = recording->events.items[0];
-    size_t place = event_layout(record->event)->sample.id;
-    if (recording->events.count == 1 || !place)
+    *event = recording->events.items[0];
+    size_t place = recording->events.count == 1 ? 0 : event_layout(*event)->sample.id;
+    if (!place)
         return NULL;
     if (unlikely(recording->event_index->conflict))
         return recording->event_index->conflict;
-    if (unlikely(record->bytes.size < place + 8))
+    if (unlikely(bytes.size < place + 8))
         return "the sample is too short for its id";
-    const struct pf_event *owner =
-        owner_of(recording, load_u64(record->bytes.data + place, recording->swapped), record->event);
+    const struct pf_event *owner = owner_of(recording, load_u64(bytes.data + place, recording->swapped), *event);
     if (unlikely(!owner))
         return "no event has the sample's id";
-    record->event = owner;
+    *event = owner;
     return NULL;
 }
 
@@ -63,7 +63,7 @@ static bool may_have_trailer(const struct pf_recording *recording, uint32_t type
     return !recording->dialect->has_trailer || recording->dialect->has_trailer(type);
 }
 
-__attribute__((noinline)) static const char *find_event(const struct pf_recording *recording, struct pf_record *record)
+static const char *find_event(const struct pf_recording *recording, struct pf_record *record)
 {
     record->event = NULL;
     if (!recording->events.count || !kernel_record_type(record->type))
@@ -136,22 +136,34 @@ const char *record_check(struct pf_recording *recording, struct pf_record *recor
 {
     if (record->type != PERF_RECORD_SAMPLE)
         return check_other(recording, record);
-    return find_sample_event(recording, record) ?: sample_check(recording, record);
+    return find_sample_event(recording, record->bytes, &record->event) ?: sample_check(recording, record);
 }
 
-void record_identify(struct pf_recording *recording, struct pf_record *record)
+static inline uint64_t time_at(const struct pf_recording *recording, struct pf_bytes bytes, size_t place)
 {
-    size_t place;
-    if (likely(record->type == PERF_RECORD_SAMPLE)) {
-        find_sample_event(recording, record);
-        place = event_layout(record->event)->sample.time;
-    } else {
-        find_event(recording, record);
-        size_t from_end = trailer_layout(recording, record)->trailer.time;
-        place = from_end ? record->bytes.size - from_end : 0;
-    }
-    bool fits = place && place < record->bytes.size && record->bytes.size - place >= 8;
-    record->time = fits ? load_u64(record->bytes.data + place, recording->swapped) : 0;
+    return likely(place && place < bytes.size && bytes.size - place >= 8)
+               ? load_u64(bytes.data + place, recording->swapped)
+               : 0;
+}
+
+__attribute__((noinline)) static struct identified identify_other(const struct pf_recording *recording, uint32_t type,
+                                                                  struct pf_bytes bytes)
+{
+    struct pf_record record;
+    record.type = type;
+    record.bytes = bytes;
+    find_event(recording, &record);
+    size_t from_end = trailer_layout(recording, &record)->trailer.time;
+    return (struct identified){record.event, time_at(recording, bytes, from_end ? bytes.size - from_end : 0)};
+}
+
+struct identified record_identify(const struct pf_recording *recording, uint32_t type, struct pf_bytes bytes)
+{
+    if (unlikely(type != PERF_RECORD_SAMPLE))
+        return identify_other(recording, type, bytes);
+    const struct pf_event *event = recording->events.items[0];
+    find_sample_event(recording, bytes, &event);
+    return (struct identified){event, time_at(recording, bytes, event_layout(event)->sample.time)};
 }
 
 void record_learn(struct pf_recording *recording, const struct pf_record *record)

@@ -36,10 +36,16 @@ const struct record_type *linux_record_type(uint32_t type);
  * to test guesses after damage.
  */
 const char *record_check(struct pf_recording *recording, struct pf_record *record);
-/* Sets only `event` and `time`, of a record that has passed the check. */
-void record_identify(struct pf_recording *recording, struct pf_record *record);
 /* Once for each valid record other than a sample, in stored order. */
 void record_learn(struct pf_recording *recording, const struct pf_record *record);
 /* Fills in the rest of a valid record whose `event` is set. The container always passes the same struct, zeroed at
  * first, so that fields which no sample has need not be cleared again and again. */
 void record_decode(struct pf_recording *recording, struct pf_record *record);
+
+struct identified {
+    const struct pf_event *event;
+    uint64_t time;
+};
+
+/* For a kernel record that has passed the check. */
+struct identified record_identify(const struct pf_recording *recording, uint32_t type, struct pf_bytes bytes);

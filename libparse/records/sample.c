@@ -125,7 +125,8 @@ static void decode_last_fields(struct cursor *in, const struct layout *layout, s
 }
 
 /* Gives a cursor over what is left of the record. */
-static struct cursor walk_tail(const struct pf_recording *recording, struct pf_record *record, enum branch_guess guess)
+__attribute__((flatten)) static struct cursor walk_tail(const struct pf_recording *recording, struct pf_record *record,
+                                                        enum branch_guess guess)
 {
     const struct layout *layout = event_layout(record->event);
     struct pf_sample_record *sample = &record->sample;
@@ -208,13 +209,13 @@ static const char *decode_off_cpu(const struct pf_recording *recording, struct p
 
 __attribute__((always_inline)) static inline void decode_fixed_part(struct pf_record *record, bool swapped)
 {
-    const struct layout layout = *event_layout(record->event);
+    const struct layout *layout = event_layout(record->event);
     const uint8_t *bytes = record->bytes.data;
-    origin_decode(record, bytes, 1, &layout.sample, swapped);
-    record->sample.ip = layout.sample.ip ? load_u64(bytes + layout.sample.ip, swapped) : 0;
-    record->sample.address = layout.sample.address ? load_u64(bytes + layout.sample.address, swapped) : 0;
+    origin_decode(record, bytes, 1, &layout->sample, swapped);
+    record->sample.ip = layout->sample.ip ? load_u64(bytes + layout->sample.ip, swapped) : 0;
+    record->sample.address = layout->sample.address ? load_u64(bytes + layout->sample.address, swapped) : 0;
     record->sample.period =
-        layout.sample.period ? load_u64(bytes + layout.sample.period, swapped) : layout.default_period;
+        layout->sample.period ? load_u64(bytes + layout->sample.period, swapped) : layout->default_period;
 }
 
 /* Clears the sample only if an earlier record has left something in a field that this one will not set. */

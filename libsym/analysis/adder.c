@@ -102,7 +102,7 @@ struct pf_adder *pf_adder_new(struct pf_profile *profile, bool inlines, unsigned
     return adder;
 }
 
-static void submit(struct pf_adder *adder, bool is_last)
+__attribute__((noinline)) static void submit(struct pf_adder *adder, bool is_last)
 {
     /* A worker that lags is mostly loading symbols, which this thread can help with. */
     if (relay_pass(adder->relay, &adder->batch) || is_last)

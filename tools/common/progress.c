@@ -55,11 +55,8 @@ static void start_drawing(void)
     atexit(progress_stop);
 }
 
-void progress_update(const struct pf_recording *recording)
+__attribute__((noinline)) static void look_at(const struct pf_recording *recording, uint64_t calls)
 {
-    static uint64_t calls;
-    if (likely(calls++ % CALLS_PER_LOOK))
-        return;
     if (calls == 1)
         start_drawing();
     double done = pf_recording_progress(recording);
@@ -67,6 +64,13 @@ void progress_update(const struct pf_recording *recording)
     bar.is_wanted = true;
     bar.done = done;
     bar.records = calls;
+}
+
+void progress_update(const struct pf_recording *recording)
+{
+    static uint64_t calls;
+    if (unlikely(calls++ % CALLS_PER_LOOK == 0))
+        look_at(recording, calls);
 }
 
 void progress_clear(void)

@@ -37,7 +37,7 @@ static char *name_on_any_core(const char *name)
     return allocate_format("%.*s%s%s", (int)(last - first - 1), first + 1, last[1] ? ":" : "", last + 1);
 }
 
-static struct series *find_series(struct reading *reading, const struct pf_event *event)
+__attribute__((noinline)) static struct series *find_series(struct reading *reading, const struct pf_event *event)
 {
     char *name = reading->merges_events ? name_on_any_core(event->name) : allocate_format("%s", event->name);
     array_each (known, &reading->series)
@@ -81,12 +81,17 @@ static int compare_series(const void *first, const void *second)
     return COMPARE((*a)->event->index, (*b)->event->index);
 }
 
+__attribute__((flatten)) static void read_the_rest(struct reading *reading)
+{
+    while (reading_next(reading))
+        continue;
+}
+
 void reading_finish(struct reading *reading, bool needs_sources)
 {
     if (!reading->adder)
         pf_profile_anticipate(reading->profile, needs_sources);
-    while (reading_next(reading))
-        continue;
+    read_the_rest(reading);
     if (reading->adder)
         pf_adder_finish(reading->adder);
     const struct pf_recording *recording = pf_profile_recording(reading->profile);
