@@ -113,8 +113,7 @@ const struct pf_function *binary_unknown_function(struct binary *binary)
 struct elf_files *binary_elf_files(struct binary *binary)
 {
     HOLD_LOCK(&binary->lock);
-    const struct symbol_source *source = opened_source(binary);
-    return source->elf_files ? source->elf_files(binary) : NULL;
+    return !binary->is_sealed && binary->source->elf_files ? binary->source->elf_files(binary) : NULL;
 }
 
 static const char *shown_name(struct binary *binary, const char *stored)

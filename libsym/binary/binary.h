@@ -36,8 +36,8 @@ struct function_count {
 /* Each function is called with the binary's lock held, and may be NULL. Strings must live until `free`, except those
  * given to a line_receiver. */
 struct symbol_source {
-    /* Called once, before any other but `free`, which comes even if nothing was opened. It sets `state` if it needs
-     * one, and may replace the binary's `source`. */
+    /* Called once, before any other but `elf_files` and `free`, which come even if nothing was opened. It sets `state`
+     * if it needs one, and may replace the binary's `source`. */
     struct pf_origin (*open)(struct binary *binary);
     void (*free)(struct binary *binary);
     /* False if the offset has no address. Without this function, the two are equal. */
@@ -47,7 +47,7 @@ struct symbol_source {
     uint64_t (*find_lines)(struct binary *binary, uint64_t address, line_receiver *receive, void *context);
     struct pf_origin (*debug_origin)(struct binary *binary);
     bool (*find_code)(struct binary *binary, const struct pf_function *function, struct pf_code *code);
-    /* NULL if it has no ELF file. */
+    /* NULL if it has no ELF file. Unwinding need not wait for its symbols. */
     struct elf_files *(*elf_files)(struct binary *binary);
 };
 

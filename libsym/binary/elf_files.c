@@ -6,6 +6,7 @@
 
 #include <libdeflate.h>
 #include <libgen.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static char *directory_of(const char *path, struct arena *arena)
@@ -217,4 +218,38 @@ Elf *elf_files_begin_alternate(struct elf_files *files, const char *path, const 
     if (!elf && search->options.debuginfod)
         debuginfod_fetch(&id, DEBUGINFOD_DEBUG_FILE, &found);
     return elf ? elf : begin_first_match(files, &found, &id);
+}
+
+/* A debug file keeps its segments' addresses but not their offsets. A mapping of the same size supplies those. */
+static bool address_without_code(const struct elf_files *files, uint64_t offset, uint64_t *address)
+{
+    const struct elf_file *file = files->main;
+    uint64_t into = offset - files->identity.code_offset, mapped = files->identity.code_size;
+    for (uint64_t page = 4 << 10; page <= 64 << 10 && into < mapped; page *= 4) {
+        for (const GElf_Phdr *load = file->loads; load < file->loads + file->load_count; load++) {
+            uint64_t start = load->p_vaddr / page * page;
+            bool is_first = load == file->loads && !files->identity.code_offset;
+            if ((load->p_flags & PF_X) &&
+                (is_first || roundup(load->p_vaddr + load->p_memsz, page) - start == mapped)) {
+                *address = start + into;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool elf_files_address_of(const struct elf_files *files, uint64_t offset, uint64_t *address)
+{
+    const struct elf_file *file = files->main;
+    if (!file->has_code)
+        return address_without_code(files, offset, address);
+    /* Segments may share a page, so the offset itself chooses, not the start of its mapping. */
+    for (const GElf_Phdr *load = file->loads; load < file->loads + file->load_count; load++) {
+        if (offset - load->p_offset < load->p_filesz) {
+            *address = offset - load->p_offset + load->p_vaddr;
+            return true;
+        }
+    }
+    return false;
 }

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <libelf.h>
+#include <stdbool.h>
 
 struct elf_files;
+
+/* False if no segment holds the offset. */
+bool elf_files_address_of(const struct elf_files *files, uint64_t offset, uint64_t *address);
 
 /* Handles are not thread-safe, so each user gets one of its own, and ends it with elf_end(). */
 

@@ -6,10 +6,16 @@
 
 #include <sys/param.h>
 
-struct image *image_open(struct elf_files *files)
+struct image *image_new(struct elf_files *files)
 {
     struct image *image = allocate(1, sizeof *image);
     image->files = files;
+    return image;
+}
+
+struct image *image_open(struct image *image)
+{
+    struct elf_files *files = image->files;
     if (files->main) {
         image->symbols = elf_symbols_read(files->main, files->main->has_symtab ? NULL : elf_files_debug(files));
         image->plt = plt_new(files->main, image->symbols);
@@ -53,40 +59,6 @@ struct pf_origin image_origin(const struct image *image)
         origin.advice = "Pass --symbol-dir with the binary itself.";
     }
     return origin;
-}
-
-/* A debug file keeps its segments' addresses but not their offsets. A mapping of the same size supplies those. */
-static bool address_without_code(const struct elf_files *files, uint64_t offset, uint64_t *address)
-{
-    const struct elf_file *file = files->main;
-    uint64_t into = offset - files->identity.code_offset, mapped = files->identity.code_size;
-    for (uint64_t page = 4 << 10; page <= 64 << 10 && into < mapped; page *= 4) {
-        for (const GElf_Phdr *load = file->loads; load < file->loads + file->load_count; load++) {
-            uint64_t start = load->p_vaddr / page * page;
-            bool is_first = load == file->loads && !files->identity.code_offset;
-            if ((load->p_flags & PF_X) &&
-                (is_first || roundup(load->p_vaddr + load->p_memsz, page) - start == mapped)) {
-                *address = start + into;
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-bool image_address_of(const struct image *image, uint64_t offset, uint64_t *address)
-{
-    const struct elf_file *file = image->files->main;
-    if (!file->has_code)
-        return address_without_code(image->files, offset, address);
-    /* Segments may share a page, so the offset itself chooses, not the start of its mapping. */
-    for (const GElf_Phdr *load = file->loads; load < file->loads + file->load_count; load++) {
-        if (offset - load->p_offset < load->p_filesz) {
-            *address = offset - load->p_offset + load->p_vaddr;
-            return true;
-        }
-    }
-    return false;
 }
 
 /* A signal handler returns to the very start of one, so as a caller it is looked up at the byte before. */

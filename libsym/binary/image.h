@@ -15,8 +15,12 @@ struct image {
     struct debug_info *debug;
 };
 
-/* Takes the files over, and reads their symbols. Only the first three functions take an image whose search failed. */
-struct image *image_open(struct elf_files *files);
+/*
+ * The first takes the files over, and the second reads their symbols, which all but image_free() need. Only these four
+ * functions take an image whose search failed.
+ */
+struct image *image_new(struct elf_files *files);
+struct image *image_open(struct image *image);
 void image_free(struct image *image);
 struct pf_origin image_origin(const struct image *image);
 
@@ -28,7 +32,6 @@ static inline bool image_is_found(const struct image *image)
 /* False if it was stripped, and no debug file was found. */
 bool image_has_all_symbols(const struct image *image);
 
-bool image_address_of(const struct image *image, uint64_t offset, uint64_t *address);
 bool image_find_symbol(struct image *image, uint64_t address, struct symbol *symbol);
 uint64_t image_find_lines(struct image *image, uint64_t address, line_receiver *receive, void *context);
 struct pf_origin image_debug_origin(struct image *image);

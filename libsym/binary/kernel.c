@@ -170,7 +170,7 @@ static struct elf_files *find_vmlinux(const struct mapped *mapped)
 static bool try_vmlinux(struct kernel_search *kernel)
 {
     struct mapped *mapped = kernel->mapped;
-    mapped->image = image_open(find_vmlinux(mapped));
+    mapped->image = image_open(image_new(find_vmlinux(mapped)));
     struct pf_origin origin = image_origin(mapped->image);
     if (!image_is_found(mapped->image)) {
         if (mapped->search->options.vmlinux && !mapped->is_guest)

@@ -41,7 +41,7 @@ static bool starts_with_text(const struct elf_file *file)
 
 static struct pf_origin open_module_file(struct mapped *mapped)
 {
-    mapped->image = image_open(find_module_file(mapped));
+    mapped->image = image_open(image_new(find_module_file(mapped)));
     if (!image_is_found(mapped->image) || starts_with_text(mapped->image->files->main))
         return image_origin(mapped->image);
     image_free(mapped->image);

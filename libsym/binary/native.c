@@ -63,14 +63,21 @@ static void try_own_vdso(const struct mapped *mapped, struct elf_files *files)
     }
 }
 
+static struct image *find_image(struct mapped *mapped)
+{
+    if (!mapped->image) {
+        struct elf_files *files = elf_files_find(mapped->search, &mapped->identity, NULL, NULL);
+        if (!files->main && strcmp(mapped->identity.path, "[vdso]") == 0)
+            try_own_vdso(mapped, files);
+        mapped->image = image_new(files);
+    }
+    return mapped->image;
+}
+
 static struct pf_origin open_native(struct binary *binary)
 {
     struct mapped *mapped = binary->state;
-    struct elf_files *files = elf_files_find(mapped->search, &mapped->identity, NULL, NULL);
-    if (!files->main && strcmp(mapped->identity.path, "[vdso]") == 0)
-        try_own_vdso(mapped, files);
-    mapped->image = image_open(files);
-
+    const struct elf_files *files = image_open(find_image(mapped))->files;
     struct pf_origin origin = image_origin(mapped->image);
     if (!files->main && mapped->placement.table) {
         /* The names are safe, but a file that was offered and refused is still worth a word. */
@@ -89,7 +96,7 @@ static struct pf_origin open_native(struct binary *binary)
 static bool native_address_of(struct binary *binary, uint64_t offset, uint64_t *address)
 {
     const struct mapped *mapped = binary->state;
-    if (image_is_found(mapped->image) && image_address_of(mapped->image, offset, address))
+    if (image_is_found(mapped->image) && elf_files_address_of(mapped->image->files, offset, address))
         return true;
     return embedded_source.address_of(binary, offset, address);
 }
@@ -107,8 +114,8 @@ static bool find_native_symbol(struct binary *binary, uint64_t address, struct s
 
 static struct elf_files *native_files(struct binary *binary)
 {
-    const struct mapped *mapped = binary->state;
-    return image_is_found(mapped->image) ? mapped->image->files : NULL;
+    const struct image *image = find_image(binary->state);
+    return image_is_found(image) ? image->files : NULL;
 }
 
 const struct symbol_source native_source = {

@@ -203,7 +203,7 @@ void unwind_tables_find(struct binary *binary, const struct architecture *archit
         rule->excuse = EXCUSE_BINARY_MISSING;
     } else if (!tables->elf) {
         *rule = (struct unwind_rule){.kind = RULE_BINARY_MISSING};
-    } else if (tables->architecture != architecture || !binary_address_of(binary, offset, &address)) {
+    } else if (tables->architecture != architecture || !elf_files_address_of(tables->files, offset, &address)) {
         *rule = (struct unwind_rule){.kind = RULE_NONE};
     } else if (!find_rule(tables, address, rule)) {
         rule_from_frame_pointer(rule, architecture);

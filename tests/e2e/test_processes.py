@@ -149,7 +149,10 @@ def test_last_branch_records_give_the_user_callers(script):
     app = recording.map_elf(ORDERS)
     calls = [(app["audit"] + 4, app["nap"]), (app["main"] + 4, app["audit"])]
     recording.sample(stack=[app["nap"] + 4, 0xbad], branch_stack=calls)
-    assert names(script(recording, "--no-inline")) == [["nap", "audit", "main"]]
+    recording.sample(stack=[app["nap"] + 4, 0xf00d])
+    samples = script(recording, "--no-inline")
+    assert names(samples) == [["nap", "audit", "main"], ["nap", "[unknown]"]]
+    assert places(samples)[1][1] == ("[unknown]", 0xf00d)
 
 
 def test_group_counters_become_differences_for_each_id(script):

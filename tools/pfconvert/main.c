@@ -158,6 +158,7 @@ int main(int argc, char **argv)
     if (request.is_gzipped)
         put_gzipped(&output->buffer, &plain);
 
+    buffer_flush(&output->buffer); /* or the summary could land in the middle of a line */
     int status = tool_check_trust(conversion.recording, conversion_trust(&conversion));
     output_commit(output);
     pf_trust_free(conversion.trust);

@@ -73,7 +73,10 @@ static size_t take_columns(struct pf_bytes *text, size_t limit)
 
 size_t display_width(struct pf_bytes text)
 {
-    return take_columns(&text, SIZE_MAX);
+    uint8_t all = 0;
+    for (size_t i = 0; i < text.size; i++)
+        all |= text.data[i];
+    return all < 0x80 ? text.size : take_columns(&text, SIZE_MAX);
 }
 
 size_t put_shortened(struct buffer *out, const struct terminal *terminal, struct pf_bytes text, size_t width,
