@@ -72,6 +72,12 @@ struct pf_profile *pf_profile_open(const char *path, const struct pf_profile_opt
     return profile;
 }
 
+void pf_profile_stop_threads(struct pf_profile *profile)
+{
+    namer_stop(&profile->namer);
+    binaries_stop_thread(profile->binaries);
+}
+
 void pf_profile_free(struct pf_profile *profile)
 {
     if (!profile)

@@ -15,8 +15,7 @@ struct relay_job {
 };
 
 struct relay *relay_start(unsigned jobs, struct relay_job job);
-/* How many of at `most` items the next batch should have. The first are small, so that the other thread starts early.
- */
+/* How many items the next batch should have. The first are small, so that the other thread starts early. */
 size_t relay_quota(const struct relay *relay, size_t most);
 /* Exchanges a batch for an empty one. True if the other thread lags so far that the next pass may have to wait. */
 bool relay_pass(struct relay *relay, void *batch);

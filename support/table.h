@@ -54,13 +54,6 @@ static inline struct table_entry *table_probe(const struct table *table, uint64_
     }
 }
 
-/* Starts to fetch a key's place from memory, for a lookup that will follow soon. */
-static inline void table_prefetch(const struct table *table, uint64_t key)
-{
-    if (table->capacity)
-        __builtin_prefetch(&table->entries[hash_number(key) & (table->capacity - 1)]);
-}
-
 static inline union table_value table_get(const struct table *table, uint64_t key)
 {
     return table->capacity ? table_probe(table, key)->value : (union table_value){0};

@@ -126,8 +126,7 @@ static void list_nodes(struct pf_totals *totals, stack_list *nodes)
     }
 }
 
-/* A node's extent is first how many nodes it and its callees are, and then where in the outline its next callee goes.
- */
+/* A node's extent is first the size of its subtree, and then where in the outline its next callee goes. */
 static void place_nodes(struct pf_totals *totals, const stack_list *nodes)
 {
     uint32_t *extents = totals->extent_by_stack.items, next_root = 0;

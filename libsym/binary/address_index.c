@@ -19,7 +19,7 @@ static void sort_by_digit(const struct address_entry *from, struct address_entry
 }
 
 /* A radix sort, over only the bits in which the addresses differ. */
-void address_index_sort(address_index *index)
+bool address_index_sort(address_index *index)
 {
     uint64_t differing = 0;
     bool is_sorted = true;
@@ -28,7 +28,7 @@ void address_index_sort(address_index *index)
         is_sorted &= index->items[i - 1].address <= index->items[i].address;
     }
     if (is_sorted)
-        return;
+        return true;
     struct address_entry *spare = reallocate(NULL, index->count, sizeof *spare);
     while (differing) {
         unsigned shift = (unsigned)__builtin_ctzll(differing);
@@ -40,6 +40,7 @@ void address_index_sort(address_index *index)
     }
     index->capacity = index->count;
     free(spare);
+    return false;
 }
 
 size_t address_index_rank(const address_index *index, uint64_t address)

@@ -16,8 +16,8 @@ struct address_entry {
 
 typedef ARRAY(struct address_entry) address_index;
 
-/* Entries of one address keep their order. */
-void address_index_sort(address_index *index);
+/* Entries of one address keep their order. True if they were sorted already. */
+bool address_index_sort(address_index *index);
 
 /* How many entries lie at or below an address. */
 size_t address_index_rank(const address_index *index, uint64_t address);

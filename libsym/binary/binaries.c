@@ -58,11 +58,17 @@ struct binaries *binaries_new(struct pf_recording *recording, const struct pf_sy
     return set;
 }
 
+void binaries_stop_thread(struct binaries *set)
+{
+    worker_finish(set->kernel_reader);
+    set->kernel_reader = NULL;
+}
+
 void binaries_free(struct binaries *set)
 {
     if (!set)
         return;
-    worker_finish(set->kernel_reader);
+    binaries_stop_thread(set);
     array_each (binary, &set->all)
         binary_free(*binary);
     array_free(&set->all);

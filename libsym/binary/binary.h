@@ -86,6 +86,8 @@ struct elf_files *binary_elf_files(struct binary *binary);
 /* Fails if an option names a file or directory that cannot be read. */
 struct binaries *binaries_new(struct pf_recording *recording, const struct pf_symbol_options *options, unsigned jobs,
                               struct pf_error *error);
+/* Waits for the one that opens the kernel ahead. */
+void binaries_stop_thread(struct binaries *set);
 void binaries_free(struct binaries *set);
 struct binary *binaries_at(const struct binaries *set, size_t id);
 struct binary *binaries_add(struct binaries *set, struct pf_binary identity, const struct symbol_source *source,

@@ -32,7 +32,8 @@ struct kallsyms {
     struct buffer copy; /* /proc has no size, so it cannot be mapped */
     struct pf_bytes text;
     ARRAY(struct sorted_part) sorted;
-    struct kallsyms_part rest; /* with all modules; always indexed */
+    struct kallsyms_part rest;  /* with all modules; always indexed */
+    struct kallsyms_part whole; /* indexed once a part turns out to be damaged */
 };
 
 static bool read_text(struct kallsyms *kallsyms, const char *path)
@@ -137,6 +138,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
         array_free(&part->lines.index);
     array_free(&kallsyms->sorted);
     array_free(&kallsyms->rest.index);
+    array_free(&kallsyms->whole.index);
     free(kallsyms);
 }
 
@@ -161,15 +163,27 @@ bool kallsyms_find_in_module(const struct kallsyms *kallsyms, uint64_t address, 
     return part_find(&kallsyms->rest, address, module, symbol, arena);
 }
 
+static const struct kallsyms_part *part_for(struct kallsyms *kallsyms, uint64_t address)
+{
+    if (kallsyms->whole.text.data)
+        return &kallsyms->whole;
+    size_t index = partition_point(kallsyms->sorted.count, i, last_address_of(kallsyms, i) <= address);
+    if (index == kallsyms->sorted.count)
+        return &kallsyms->rest;
+    const struct kallsyms_part *part = indexed_part(kallsyms, index);
+    uint64_t end = last_address_of(kallsyms, index);
+    if (!part->was_sorted || end == NOT_SORTED ||
+        (index + 1 < kallsyms->sorted.count && last_address_of(kallsyms, index + 1) < end)) {
+        kallsyms->whole.text = kallsyms->text;
+        part_index(&kallsyms->whole);
+        return &kallsyms->whole;
+    }
+    /* Modules may lie below the kernel. */
+    return part_floor(part, address) >= part_floor(&kallsyms->rest, address) ? part : &kallsyms->rest;
+}
+
 bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, bool with_modules, struct symbol *symbol,
                    struct arena *arena)
 {
-    const struct kallsyms_part *part = &kallsyms->rest;
-    size_t index = partition_point(kallsyms->sorted.count, i, last_address_of(kallsyms, i) <= address);
-    if (index < kallsyms->sorted.count) {
-        const struct kallsyms_part *sorted = indexed_part(kallsyms, index);
-        if (part_floor(sorted, address) >= part_floor(part, address)) /* modules may lie below the kernel */
-            part = sorted;
-    }
-    return part_find(part, address, with_modules ? NULL : "", symbol, arena);
+    return part_find(part_for(kallsyms, address), address, with_modules ? NULL : "", symbol, arena);
 }

@@ -65,7 +65,7 @@ void part_index(struct kallsyms_part *part)
         if (address && (line.data[0] | 0x20) != 'a' && line.data[2] != '$')
             array_push(&part->index, (struct address_entry){address, (uint64_t)(line.data - part->text.data)});
     }
-    address_index_sort(&part->index);
+    part->was_sorted = address_index_sort(&part->index);
 }
 
 uint64_t part_floor(const struct kallsyms_part *part, uint64_t address)

@@ -7,7 +7,7 @@
 struct kallsyms_part {
     struct pf_bytes text;
     address_index index; /* the value is where the line's type stands in the text */
-    bool has_hidden_addresses;
+    bool was_sorted, has_hidden_addresses;
 };
 
 /* The other functions need this done. */

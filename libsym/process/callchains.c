@@ -163,8 +163,7 @@ __attribute__((noinline)) static bool resumes_exactly(struct callchains *callcha
     return *role == ROLE_RESUMING;
 }
 
-/* Adds the return addresses from `index` up to `end` or a marker, and gives where it stopped. This is the hottest loop.
- */
+/* The hottest loop: adds the return addresses from `index` up to `end` or a marker, and gives where it stopped. */
 static inline size_t add_return_steps(struct callchains *callchains, const struct space *space, struct pf_words chain,
                                       size_t index, size_t end, bool may_resume)
 {
@@ -205,7 +204,7 @@ static void add_recorded_steps(struct callchains *callchains, const struct task 
         /* A run of addresses in one space. The first in each space is where that code was interrupted. */
         const struct space *space = space_of_part(callchains, task, record, part, cpumode, entry);
         size_t end = MIN(chain.count, i + longest_run);
-        bool is_exact = space != callee_space || !has_return_addresses;
+        bool is_exact = !callee_space || space != callee_space || !has_return_addresses;
         if (is_exact)
             callchains->steps.items[callchains->steps.count++] = step_at(callchains->frames, space, entry);
         i += is_exact;

@@ -29,5 +29,5 @@ struct pf_frame_ids callchains_frame_ids(const struct callchains *callchains, st
 /* Whether there is no caller, or the direct one lies in no mapping. */
 bool callchains_is_lone(const struct callchains *callchains, struct trail trail);
 struct pf_strays callchains_strays(const struct callchains *callchains, struct trail trail);
-/* The run-time addresses, with markers. Good until the next call of any of these. */
+/* The run-time addresses, with markers. Good until the next such call, or the next batch. */
 struct pf_words callchains_addresses(struct callchains *callchains, struct trail trail);

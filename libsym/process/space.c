@@ -76,7 +76,7 @@ static size_t guess_first_ending_after(struct layout *layout, uint64_t address)
 /* Narrows `stretch` to the mapping, or else to the gap. */
 static const struct pf_mapping *layout_find(struct layout *layout, uint64_t address, struct stretch *stretch)
 {
-    if (!layout)
+    if (!layout || !layout->mappings.items)
         return NULL;
     size_t index = guess_first_ending_after(layout, address);
     const struct pf_mapping *all = layout->mappings.items, *next = index < layout->mappings.count ? all + index : NULL;

@@ -6,7 +6,7 @@ import resource
 import zipfile
 
 import pytest
-from builder import Elf, Recording
+from builder import KERNEL, Elf, Recording
 from builder.simpleperf import Simpleperf
 from harness import command, need, run
 from symbols import PROGRAMS, analyse, app, id_path, place, sampled, second_version
@@ -151,6 +151,20 @@ def test_debuginfod_is_asked_only_with_the_option(tmp_path):
     result = analyse(recording, "--debuginfod", env=environment)
     assert result.names == ["hidden"] and result.lines[0]
     assert "DEBUGINFOD_URLS" in analyse(recording, "--debuginfod", env={"HOME": str(tmp_path)}).binary["reason"]
+
+
+def test_a_download_that_no_sample_needs_is_not_cut_off_by_the_exit(tmp_path):
+    """The kernel is opened ahead, on another thread, which is still fetching when the output is done."""
+    if not ctypes.util.find_library("debuginfod"):
+        pytest.skip("libdebuginfod is not installed")
+    recording, build_id = Recording(), bytes(range(20))
+    recording.map_kernel()
+    recording.list_build_id("[kernel.kallsyms]", build_id, misc=KERNEL)
+    served = place(app(), tmp_path / "server/buildid" / build_id.hex() / "executable")
+    run("pfconvert", "--to=folded", "--debuginfod", "--jobs=2", recording.write(tmp_path / "perf.data"),
+        env={"HOME": str(tmp_path), "DEBUGINFOD_URLS": f"file://{tmp_path}/server",
+             "DEBUGINFOD_CACHE_PATH": str(tmp_path / "downloads")})
+    assert (tmp_path / "downloads" / build_id.hex() / "executable").read_bytes() == served.read_bytes()
 
 
 @pytest.mark.parametrize("option", ["--symbol-dir", "--symfs", "--kallsyms", "--vmlinux"])

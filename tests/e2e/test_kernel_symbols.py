@@ -229,7 +229,7 @@ def test_module_has_the_lines_of_its_text(tmp_path, compiler, option):
     assert (result.names, result.lines) == (["first", "second"], [2, 3])
 
 
-@pytest.mark.parametrize("order", ["as the kernel has it", "shuffled"])
+@pytest.mark.parametrize("order", ["as the kernel has it", "shuffled", "with junk", "with a symbol moved"])
 @pytest.mark.parametrize("module_start", [MODULE, TEXT - 0x100000])
 def test_every_symbol_of_a_long_list_is_found(tmp_path, order, module_start):
     """Such a list is indexed in parts. Aliases and the modules' unsorted lines may lie across any cut."""
@@ -240,6 +240,10 @@ def test_every_symbol_of_a_long_list_is_found(tmp_path, order, module_start):
     if order == "shuffled":
         own = ["".join(pair) for pair in zip(own[::2], own[1::2])]
         chance.shuffle(own)
+    elif order == "with junk":
+        own[5001:5001] = ["junk\n"] * 1000
+    elif order == "with a symbol moved":
+        own[3000:3000] = own.pop(5000), own.pop(5000)
     save(id_path(tmp_path, BUILD_ID) / "kallsyms", "".join([f"{TEXT:x} T _text\n", *own, *others]))
 
     recording = Recording()

@@ -97,6 +97,8 @@ struct pf_profile *tool_open(const char *path)
 
 void tool_abandon(struct pf_profile *profile)
 {
-    if (PF_IS_SANITIZED)
-        pf_profile_free(profile);
+    pf_profile_stop_threads(profile);
+#ifdef PF_SANITIZED
+    pf_profile_free(profile);
+#endif
 }

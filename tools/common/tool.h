@@ -35,8 +35,7 @@ __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 
 /* Opens a recording with the shared options, or dies. */
 struct pf_profile *tool_open(const char *path);
-/* For a profile that is open until the tool ends. The kernel frees it faster, unless a sanitizer is to look for leaks.
- */
+/* For a profile that is open until the end. Exiting frees it faster, unless a sanitizer is to look for leaks. */
 void tool_abandon(struct pf_profile *profile);
 
 /* Call these after reading and before committing an output. They die if the reading failed, report damage, and give

@@ -87,7 +87,8 @@ static void write_batch(void *context, void *item)
     size_t done = 0;
     array_each (insertion, &batch->insertions) {
         put_bytes(writer->out, text + done, insertion->position - done);
-        put_frame_texts(writer->out, &writer->frame_texts, (struct pf_frame_ids){ids, insertion->depth}, NULL);
+        put_frame_texts(writer->out, &writer->frame_texts, (struct pf_frame_ids){ids, insertion->depth},
+                        &(struct pf_strays){0});
         done = insertion->position;
         ids += insertion->depth;
     }

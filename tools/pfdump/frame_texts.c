@@ -28,7 +28,7 @@ __attribute__((noinline)) static struct pf_bytes make_text(struct frame_texts *t
 void put_frame_texts(struct buffer *out, struct frame_texts *texts, struct pf_frame_ids ids, struct pf_strays *strays)
 {
     const struct pf_bytes *known = texts->by_frame.items;
-    uint32_t stray_id = strays && strays->count ? strays->frame_id : UINT32_MAX;
+    uint32_t stray_id = strays->count ? strays->frame_id : UINT32_MAX;
     char *next = buffer_reserve(out, 0), *end = out->data + out->capacity;
     for (const uint32_t *id = ids.items; id < ids.items + ids.count; id++) {
         /* A text is two visits to memory away. */

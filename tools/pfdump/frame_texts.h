@@ -26,8 +26,8 @@ enum {
 };
 
 /*
- * Writes the text of each frame. FRAMES_AHEAD more ids must follow, for prefetching; any that are valid will do. Where
- * `strays` is given, its addresses are used up for the first column of its frame.
+ * Writes the text of each frame. FRAMES_AHEAD more ids must follow, for prefetching; any that are valid will do. If
+ * there are `strays`, their frame's text starts with a tab and format_address(), and takes the next of their addresses.
  */
 void put_frame_texts(struct buffer *out, struct frame_texts *texts, struct pf_frame_ids ids, struct pf_strays *strays);
 

@@ -173,7 +173,7 @@ static void write_line(struct script_lines *script, const struct line *line, con
     if (style->has_address) {
         *next = ' ';
         buffer_commit(script->out, format_address(next + 1, line->ip));
-        put_frame_texts(script->out, &script->lone_frames, ids, NULL);
+        put_frame_texts(script->out, &script->lone_frames, ids, strays);
         return;
     }
     *next = '\n';

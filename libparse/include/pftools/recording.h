@@ -17,7 +17,7 @@ enum pf_order {
 
 struct pf_recording_options {
     enum pf_order order;
-    unsigned jobs; /* threads it may use, the caller's included; 0 means 1 */
+    unsigned jobs; /* CPUs it may keep busy; with 0 or 1 it starts no thread */
 };
 
 struct pf_section {

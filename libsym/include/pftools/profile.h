@@ -11,7 +11,7 @@
 struct pf_profile_options {
     struct pf_symbol_options symbols;
     struct pf_filter filter;
-    unsigned jobs;         /* threads it may use, the caller's included; 0 means 1 */
+    unsigned jobs;         /* CPUs it may keep busy; with 0 or 1 it starts no thread */
     bool hide_interpreter; /* leave Android's interpreter and trampolines out of stacks */
 };
 
@@ -84,6 +84,8 @@ PF_API struct pf_profile *pf_profile_open(const char *path, const struct pf_prof
                                           struct pf_error *error);
 PF_API void pf_profile_free(struct pf_profile *profile);
 PF_DEFINE_AUTO(pf_profile)
+/* Ends the threads that look up names ahead. A program that exits without freeing the profile must do this first. */
+PF_API void pf_profile_stop_threads(struct pf_profile *profile);
 
 /* For its events, features, problems and failure. */
 PF_API struct pf_recording *pf_profile_recording(const struct pf_profile *profile);
@@ -103,7 +105,7 @@ PF_API void pf_profile_skip_stacks(struct pf_profile *profile);
 /*
  * A frame-pointer walk through code without frame pointers finds strays: callers in no mapping, which may outnumber all
  * real frames. Call the first of these before the first sample, and strays may share one frame, at offset 0. The second
- * gives those of the current sample, and is good until the next step or pf_profile_callchain().
+ * gives those of the current sample, and is good until the next step.
  */
 PF_API void pf_profile_merge_strays(struct pf_profile *profile);
 PF_API struct pf_strays pf_profile_strays(struct pf_profile *profile);
