@@ -30,6 +30,8 @@
         if (unlikely(array_pushed->count >= array_pushed->capacity))                                                \
             array_pushed->items = array_grow(array_pushed->items, &array_pushed->capacity, array_pushed->count + 1, \
                                              sizeof *array_pushed->items);                                          \
+        if (!array_pushed->items)                                                                                   \
+            __builtin_unreachable();                                                                                \
         array_pushed->items[array_pushed->count] = (__VA_ARGS__);                                                   \
         &array_pushed->items[array_pushed->count++];                                                                \
     })

@@ -11,7 +11,9 @@
 #include <sys/param.h>
 
 enum {
+    /* A batch ends with whichever comes first. */
     BATCH_LINES = 2000,
+    BATCH_FRAMES = 30000,
     BATCH_EXTRAS = 256 << 10,
 };
 
@@ -154,7 +156,7 @@ static inline void add_line(struct script *script, const struct pf_sample *sampl
     if (style->tracepoint || event->attr.type == PERF_TYPE_RAW)
         add_extra(script, line, sample);
     if (script->batch.lines.count == relay_quota(script->writer, BATCH_LINES) ||
-        script->batch.extras.size > BATCH_EXTRAS)
+        script->batch.frame_ids.count > BATCH_FRAMES || script->batch.extras.size > BATCH_EXTRAS)
         submit(script, false);
 }
 
