@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(pftools VERSION 0.1.0 DESCRIPTION "Fast post-mortem analysis of perf.data" LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)

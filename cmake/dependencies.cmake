@@ -12,7 +12,7 @@ endfunction()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig QUIET)
-if(NOT PKG_CONFIG_FOUND)
+if(NOT PkgConfig_FOUND)
     message(FATAL_ERROR "pkg-config was not found. Install the package pkg-config.")
 endif()
 

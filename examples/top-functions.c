@@ -14,7 +14,7 @@ static int hottest_first(const void *left, const void *right)
 int main(int argc, char **argv)
 {
     struct pf_error error;
-    const char *dirs[] = {argc > 2 ? argv[2] : NULL, NULL};
+    const char *dirs[] = {argc > 2 ? argv[2] : nullptr, nullptr};
     struct pf_profile_options options = {.symbols.symbol_dirs = dirs};
     PF_AUTO(pf_profile) *profile = pf_profile_open(argc > 1 ? argv[1] : "perf.data", &options, &error);
     PF_AUTO(pf_totals) *totals = pf_totals_new();

@@ -7,9 +7,7 @@
 #include <pftools/tracepoint.h>
 
 /* Far more than any recorder causes. It keeps a pipe that alternates news and samples from taking quadratic time. */
-enum {
-    MOST_REVISITS = 1 << 20
-};
+constexpr int MOST_REVISITS = 1 << 20;
 
 struct event_description {
     uint32_t position;
@@ -26,7 +24,7 @@ struct name_queue {
     struct queued_name {
         const char *name;
         struct queued_name *next;
-    } * first, *last;
+    } *first, *last;
 };
 
 static struct event_index *index_of(struct pf_recording *recording)
@@ -44,7 +42,7 @@ static struct event_index *index_with_news(struct pf_recording *recording)
 
 static struct event *event_at(const struct pf_recording *recording, size_t position)
 {
-    return position < recording->events.count ? (struct event *)recording->events.items[position] : NULL;
+    return position < recording->events.count ? (struct event *)recording->events.items[position] : nullptr;
 }
 
 static const char *keep(struct pf_recording *recording, struct pf_bytes text)
@@ -54,7 +52,7 @@ static const char *keep(struct pf_recording *recording, struct pf_bytes text)
 
 const struct pf_event *pf_recording_event_with_id(const struct pf_recording *recording, uint64_t id)
 {
-    return recording->event_index ? table_get(&recording->event_index->by_id, id).pointer : NULL;
+    return recording->event_index ? table_get(&recording->event_index->by_id, id).pointer : nullptr;
 }
 
 void events_bind_id(struct pf_recording *recording, struct pf_event *base, uint64_t id)
@@ -93,7 +91,7 @@ static void put_spelling(struct buffer *out, const struct event_index *index, co
 
 static void derive_name(struct pf_recording *recording, struct event *event)
 {
-    AUTO_BUFFER struct buffer name = {0};
+    AUTO_BUFFER struct buffer name = {};
     put_spelling(&name, recording->event_index, &event->base);
     if (!event->base.name || strcmp(event->base.name, buffer_string(&name)) != 0)
         event->base.name = arena_string(&recording->arena, buffer_string(&name));
@@ -107,7 +105,7 @@ static void choose_name(struct pf_recording *recording, struct event *event)
         queue->first = queue->first->next;
     }
     const struct dialect *dialect = recording->dialect;
-    const char *proposed = dialect->event_name ? dialect->event_name(recording, &event->base) : NULL;
+    const char *proposed = dialect->event_name ? dialect->event_name(recording, &event->base) : nullptr;
     if (event->name_source != NAME_DERIVED)
         return;
     if (proposed)
@@ -215,7 +213,7 @@ void events_add_tracepoint(struct pf_recording *recording, const struct pf_trace
 
 static void apply_description(struct pf_recording *recording, const struct event_description *description)
 {
-    struct event *event = NULL;
+    struct event *event = nullptr;
     if (description->ids.count)
         event = table_get(&recording->event_index->by_id, pf_word(description->ids, 0)).pointer;
     if (!event)
@@ -306,7 +304,7 @@ const char *pf_event_unit(const struct pf_event *event)
     };
     static const char *const software[] = {
         "nanoseconds", "nanoseconds", "faults", "switches", "migrations", "faults",
-        "faults",      "faults",      "faults", NULL,       NULL,         "switches",
+        "faults",      "faults",      "faults", nullptr,    nullptr,      "switches",
     };
     const struct pf_attr *attr = &event->attr;
     if (attr->type == PERF_TYPE_HARDWARE)
@@ -318,7 +316,7 @@ const char *pf_event_unit(const struct pf_event *event)
 
 void pf_event_describe(const struct pf_recording *recording, const struct pf_event *event, struct pf_visitor *out)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer text = {};
     put_string(&text, "-e ");
     put_spelling(&text, recording->event_index, event);
     show_string(out, "spelling", buffer_string(&text) + strlen("-e "));

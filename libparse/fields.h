@@ -95,7 +95,7 @@ struct names {
 
 static inline const char *name_of(struct names names, uint64_t value)
 {
-    return value < names.count ? names.items[value] : NULL;
+    return value < names.count ? names.items[value] : nullptr;
 }
 
 /* The value's name, or its number if it has none. */
@@ -116,9 +116,9 @@ static inline void show_flags(struct pf_visitor *out, const char *name, uint64_t
     for (; mask; mask &= mask - 1) {
         const char *text = name_of(names, (unsigned)__builtin_ctzll(mask));
         if (text)
-            show_string(out, NULL, text);
+            show_string(out, nullptr, text);
         else
-            show_hex(out, NULL, mask & -mask);
+            show_hex(out, nullptr, mask & -mask);
     }
     show_end(out);
 }
@@ -127,7 +127,7 @@ static inline void show_numbers(struct pf_visitor *out, const char *name, struct
 {
     show_list(out, name);
     for (size_t i = 0; out && i < words.count; i++)
-        show_unsigned(out, NULL, pf_word(words, i));
+        show_unsigned(out, nullptr, pf_word(words, i));
     show_end(out);
 }
 

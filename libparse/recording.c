@@ -21,7 +21,7 @@ static struct pf_recording *refuse(struct pf_recording *recording, const struct 
 {
     fail(error, "%s: %s", recording_name(recording), cause->message);
     pf_recording_free(recording);
-    return NULL;
+    return nullptr;
 }
 
 struct pf_recording *pf_recording_open(const char *path, const struct pf_recording_options *options,
@@ -78,17 +78,17 @@ const struct pf_facts *pf_recording_facts(const struct pf_recording *recording)
 
 const struct pf_event *pf_recording_event(const struct pf_recording *recording, size_t index)
 {
-    return index < recording->events.count ? recording->events.items[index] : NULL;
+    return index < recording->events.count ? recording->events.items[index] : nullptr;
 }
 
 const struct pf_feature *pf_recording_feature(const struct pf_recording *recording, size_t index)
 {
-    return index < recording->features.count ? recording->features.items[index] : NULL;
+    return index < recording->features.count ? recording->features.items[index] : nullptr;
 }
 
 const struct pf_problem *pf_recording_problem(const struct pf_recording *recording, size_t index)
 {
-    return index < recording->problems.count ? recording->problems.items[index] : NULL;
+    return index < recording->problems.count ? recording->problems.items[index] : nullptr;
 }
 
 const struct pf_feature *pf_recording_feature_with_id(const struct pf_recording *recording, uint32_t id)
@@ -96,7 +96,7 @@ const struct pf_feature *pf_recording_feature_with_id(const struct pf_recording 
     array_each (feature, &recording->features)
         if ((*feature)->id == id && !(*feature)->is_damaged)
             return *feature;
-    return NULL;
+    return nullptr;
 }
 
 static void list_problem(struct pf_recording *recording, uint64_t offset, const char *message)

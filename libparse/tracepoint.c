@@ -122,8 +122,8 @@ static void mark_addresses(const char *print_format, const struct interner *name
 
 bool tracepoint_parse(struct pf_tracepoint *tracepoint, struct arena *arena)
 {
-    AUTO_ARRAY ARRAY(struct pf_tracepoint_field) fields = {0};
-    struct interner taken = {0}; /* each field adds one name, so its id is the field's index */
+    AUTO_ARRAY ARRAY(struct pf_tracepoint_field) fields = {};
+    struct interner taken = {}; /* each field adds one name, so its id is the field's index */
     bool has_id = false;
     char *rest = arena_string(arena, (const char *)tracepoint->format.data);
     char *line;
@@ -153,7 +153,7 @@ const struct pf_tracepoint_field *pf_tracepoint_field(const struct pf_tracepoint
     for (size_t i = 0; i < tracepoint->field_count; i++)
         if (strcmp(tracepoint->fields[i].name, name) == 0)
             return &tracepoint->fields[i];
-    return NULL;
+    return nullptr;
 }
 
 static struct cursor cursor_for(const struct pf_tracepoint *tracepoint, struct pf_bytes bytes)
@@ -203,7 +203,7 @@ static void describe_array(const struct pf_tracepoint_field *field, struct curso
     SHOW(out, .name = field->name, .name_is_recorded = true, .kind = PF_FIELD_LIST);
     while (cursor_left(&in) >= field->element_size) {
         struct cursor element = cursor_part(&in, field->element_size);
-        show_number(out, NULL, kind, read_number(&element, kind == PF_FIELD_SIGNED));
+        show_number(out, nullptr, kind, read_number(&element, kind == PF_FIELD_SIGNED));
     }
     show_end(out);
 }
@@ -233,7 +233,7 @@ void tracepoint_describe(const struct pf_tracepoint *tracepoint, struct pf_visit
     show_list(out, "fields");
     for (size_t i = 0; i < tracepoint->field_count; i++) {
         const struct pf_tracepoint_field *field = &tracepoint->fields[i];
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_string(out, "name", field->name);
         show_string(out, "type", field->type);
         show_unsigned(out, "offset", field->offset);

@@ -71,8 +71,8 @@ bool filter_takes(const struct pf_filter *filter, const struct pf_record *record
 
 static bool check_event(const char *wanted, const struct pf_recording *recording, struct pf_error *error)
 {
-    const struct pf_filter only = {.events = (const char *[]){wanted, NULL}};
-    AUTO_BUFFER struct buffer names = {0};
+    const struct pf_filter only = {.events = (const char *[]){wanted, nullptr}};
+    AUTO_BUFFER struct buffer names = {};
     const struct pf_event *event;
     for (size_t i = 0; (event = pf_recording_event(recording, i)); i++) {
         if (pf_filter_takes_event(&only, event))

@@ -8,9 +8,7 @@
 
 #include <sys/param.h>
 
-enum {
-    MISC_DROPPED_BY_FILTER = 0x8000 /* in LOST_SAMPLES */
-};
+constexpr int MISC_DROPPED_BY_FILTER = 0x8000; /* in LOST_SAMPLES */
 
 /* One record of the batch that is being handed out. */
 struct slot {
@@ -60,7 +58,7 @@ struct pf_profile *pf_profile_open(const char *path, const struct pf_profile_opt
         profile->binaries = binaries_new(profile->recording, &profile->options.symbols, options->jobs, error);
     if (!profile->binaries) {
         pf_profile_free(profile);
-        return NULL;
+        return nullptr;
     }
     profile->frames = frames_new(profile->binaries);
     profile->stacks.frames = profile->frames;
@@ -119,21 +117,21 @@ static void trace_sample(struct pf_profile *profile, struct slot *slot, const st
     /* One by one, since gcc would clear the struct first with an instruction that takes as long as all the rest. */
     sample->event = record->event;
     sample->thread = thread;
-    sample->stack = NULL;
+    sample->stack = nullptr;
     sample->time = record->time;
     sample->period = record->sample.period;
     sample->ip = record->sample.ip;
     sample->cpu = record->cpu;
     sample->cpumode = pf_record_cpumode(record);
     sample->counter_count = 0;
-    sample->counters = NULL;
+    sample->counters = nullptr;
     sample->record = record;
     update_space(&slot->task->process->space, sample);
     if (unlikely(record->sample.reading.count))
         counters_advance(&profile->counter_totals, profile->recording, sample, &slot->counters);
 
     bool is_selected = likely(!profile->is_filtered) || filter_takes(&profile->options.filter, record, thread, sample);
-    slot->entry = (struct pf_entry){record, thread, is_selected ? sample : NULL, NULL, is_selected};
+    slot->entry = (struct pf_entry){record, thread, is_selected ? sample : nullptr, nullptr, is_selected};
     slot->is_traced = is_selected && !(profile->unpacker && unpacker_resolve(profile->unpacker, sample));
     if (slot->is_traced)
         slot->trail = callchains_trace(profile->callchains, slot->task, sample);
@@ -222,27 +220,27 @@ static struct task *take_mapping(struct pf_profile *profile, const struct pf_rec
     bool is_mmap = record->type != PERF_RECORD_KSYMBOL;
     int32_t pid = is_mmap ? record->mmap.pid : -1;
 
-    const struct pf_mapping *covered = NULL;
+    const struct pf_mapping *covered = nullptr;
     if (is_mmap && cpumode == PERF_RECORD_MISC_USER)
         covered = space_find(tasks_space(tasks, cpumode, pid), record->mmap.start);
     bool in_kernel_space;
     bool is_stored = profile->unpacker && unpacker_map(profile->unpacker, record, &profile->mapping, &in_kernel_space);
     if (!is_stored && !binaries_map(profile->binaries, record, covered, &profile->mapping, &in_kernel_space))
-        return NULL;
+        return nullptr;
     if (cpumode != PERF_RECORD_MISC_GUEST_KERNEL && cpumode != PERF_RECORD_MISC_GUEST_USER)
         cpumode = in_kernel_space ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 
     struct space *space = tasks_space(tasks, cpumode, pid);
     space_map(space, &profile->mapping);
     if (!profile->mapping.binary)
-        return NULL;
+        return nullptr;
     profile->slots->entry.mapping = &profile->mapping;
     struct binary *binary = binary_of(profile->mapping.binary);
     if (binary->is_jitdump)
         space->jitdump = binary;
     if (binary->public.kind == PF_CODE_MODULE && !binary->public.load_address && profile->mapping.bias)
         binary->public.load_address = -profile->mapping.bias;
-    return is_mmap && cpumode == PERF_RECORD_MISC_USER ? tasks_get(tasks, pid, record->mmap.tid) : NULL;
+    return is_mmap && cpumode == PERF_RECORD_MISC_USER ? tasks_get(tasks, pid, record->mmap.tid) : nullptr;
 }
 
 static void count_loss(struct pf_profile *profile, const struct pf_record *record)
@@ -283,17 +281,17 @@ static struct task *take_other(struct pf_profile *profile, const struct pf_recor
     }
     /* The trailer of a record that the recorder made up is all zeros. */
     bool names_task = record->tid != -1 && (record->tid || record->time);
-    return names_task ? tasks_get(&profile->tasks, record->pid, record->tid) : NULL;
+    return names_task ? tasks_get(&profile->tasks, record->pid, record->tid) : nullptr;
 }
 
-__attribute__((noinline)) static const struct pf_entry *take_batch(struct pf_profile *profile)
+[[gnu::noinline]] static const struct pf_entry *take_batch(struct pf_profile *profile)
 {
     const struct pf_record *records;
     size_t count = pf_recording_next_batch(profile->recording, &records);
     if (!count) {
         frames_seal(profile->frames);
         stacks_seal(&profile->stacks);
-        return NULL;
+        return nullptr;
     }
     profile->current = profile->slots;
     profile->last = profile->slots + count - 1;
@@ -305,8 +303,9 @@ __attribute__((noinline)) static const struct pf_entry *take_batch(struct pf_pro
     }
     *entry = (struct pf_entry){.record = records};
     const struct task *task = take_other(profile, records);
-    entry->thread = task ? task->thread : NULL;
-    entry->is_selected = !profile->is_filtered || filter_takes(&profile->options.filter, records, entry->thread, NULL);
+    entry->thread = task ? task->thread : nullptr;
+    entry->is_selected =
+        !profile->is_filtered || filter_takes(&profile->options.filter, records, entry->thread, nullptr);
     return entry;
 }
 
@@ -320,13 +319,13 @@ const struct pf_sample *pf_profile_next_sample(struct pf_profile *profile)
     for (const struct pf_entry *entry; (entry = pf_profile_next(profile));)
         if (entry->sample)
             return entry->sample;
-    return NULL;
+    return nullptr;
 }
 
 const struct pf_frame *pf_profile_frame_at(struct pf_profile *profile, uint64_t address)
 {
     const struct pf_frame *stored =
-        profile->unpacker ? unpacker_frame_at(profile->unpacker, profile->current->sample.record, address) : NULL;
+        profile->unpacker ? unpacker_frame_at(profile->unpacker, profile->current->sample.record, address) : nullptr;
     if (stored)
         return stored;
 
@@ -382,12 +381,12 @@ struct pf_recording *pf_profile_recording(const struct pf_profile *profile)
 const struct pf_thread *pf_profile_thread_with_tid(const struct pf_profile *profile, int32_t tid)
 {
     const struct task *task = tasks_find(&profile->tasks, tid);
-    return task ? task->thread : NULL;
+    return task ? task->thread : nullptr;
 }
 
 const struct pf_thread *pf_profile_thread(const struct pf_profile *profile, size_t id)
 {
-    return id < profile->tasks.threads.count ? profile->tasks.threads.items[id] : NULL;
+    return id < profile->tasks.threads.count ? profile->tasks.threads.items[id] : nullptr;
 }
 
 const struct pf_binary *pf_profile_binary(const struct pf_profile *profile, size_t id)
@@ -397,7 +396,7 @@ const struct pf_binary *pf_profile_binary(const struct pf_profile *profile, size
 
 const struct pf_frame *pf_profile_frame(const struct pf_profile *profile, size_t id)
 {
-    return id < frames_count(profile->frames) ? &frames_at(profile->frames, id)->public : NULL;
+    return id < frames_count(profile->frames) ? &frames_at(profile->frames, id)->public : nullptr;
 }
 
 struct frames *frames_of(const struct pf_profile *profile)

@@ -31,7 +31,7 @@ void arena_free(struct arena *arena)
         previous = block->previous;
         free(block);
     }
-    *arena = (struct arena){0};
+    *arena = (struct arena){};
 }
 
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
@@ -49,7 +49,7 @@ char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
 {
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    size_t size = (size_t)vsnprintf(nullptr, 0, format, again) + 1;
     va_end(again);
     char *text = arena_allocate(arena, size);
     vsnprintf(text, size, format, arguments);

@@ -14,7 +14,7 @@ struct arena {
 void arena_grow(struct arena *arena, size_t size);
 void arena_free(struct arena *arena);
 
-__attribute__((returns_nonnull)) static inline void *arena_allocate(struct arena *arena, size_t size)
+[[gnu::returns_nonnull]] static inline void *arena_allocate(struct arena *arena, size_t size)
 {
     size = (size + 7) & ~(size_t)7;
     if (size >= arena->left)
@@ -30,5 +30,5 @@ __attribute__((returns_nonnull)) static inline void *arena_allocate(struct arena
 /* The copy is followed by a NUL, so this also makes strings. */
 void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 char *arena_string(struct arena *arena, const char *text);
-__attribute__((format(printf, 2, 3))) char *arena_format(struct arena *arena, const char *format, ...);
-__attribute__((format(printf, 2, 0))) char *arena_vformat(struct arena *arena, const char *format, va_list arguments);
+[[gnu::format(printf, 2, 3)]] char *arena_format(struct arena *arena, const char *format, ...);
+[[gnu::format(printf, 2, 0)]] char *arena_vformat(struct arena *arena, const char *format, va_list arguments);

@@ -3,6 +3,7 @@
 
 #include "support/memory.h"
 
+#include <stddef.h>
 #include <string.h>
 
 #define ARRAY(type)             \
@@ -20,18 +21,18 @@
         if (unlikely((wanted) > (array)->capacity))                                                          \
             (array)->items = array_grow((array)->items, &(array)->capacity, wanted, sizeof *(array)->items); \
         if (!(array)->items && (wanted) > 0)                                                                 \
-            __builtin_unreachable();                                                                         \
+            unreachable();                                                                                   \
     })
 
 /* Appends a value, and gives its address. */
 #define array_push(array, ...)                                                                                      \
     ({                                                                                                              \
-        __auto_type array_pushed = (array);                                                                         \
+        auto array_pushed = (array);                                                                                \
         if (unlikely(array_pushed->count >= array_pushed->capacity))                                                \
             array_pushed->items = array_grow(array_pushed->items, &array_pushed->capacity, array_pushed->count + 1, \
                                              sizeof *array_pushed->items);                                          \
         if (!array_pushed->items)                                                                                   \
-            __builtin_unreachable();                                                                                \
+            unreachable();                                                                                          \
         array_pushed->items[array_pushed->count] = (__VA_ARGS__);                                                   \
         &array_pushed->items[array_pushed->count++];                                                                \
     })
@@ -39,9 +40,11 @@
 /* Appends values from a C array. */
 #define array_append(array, values, length)                                                            \
     ({                                                                                                 \
-        __auto_type array_extended = (array);                                                          \
+        auto array_extended = (array);                                                                 \
         size_t array_added = (length);                                                                 \
         array_reserve(array_extended, array_extended->count + array_added + 1);                        \
+        if (!array_extended->items)                                                                    \
+            unreachable();                                                                             \
         memcpy(array_extended->items + array_extended->count, values, array_added * sizeof *(values)); \
         array_extended->count += array_added;                                                          \
     })
@@ -49,12 +52,12 @@
 /* The address of an item, which is zero until it is written. This makes a side table for objects with dense ids. */
 #define array_at(array, index)                                                               \
     ({                                                                                       \
-        __auto_type array_indexed = (array);                                                 \
+        auto array_indexed = (array);                                                        \
         size_t array_index = (index);                                                        \
         if (unlikely(array_index >= array_indexed->count)) {                                 \
             array_reserve(array_indexed, array_index + 1);                                   \
             if (!array_indexed->items)                                                       \
-                __builtin_unreachable();                                                     \
+                unreachable();                                                               \
             memset(array_indexed->items + array_indexed->count, 0,                           \
                    (array_index + 1 - array_indexed->count) * sizeof *array_indexed->items); \
             array_indexed->count = array_index + 1;                                          \
@@ -64,12 +67,12 @@
 
 /* `item` points to each item in turn. */
 #define array_each(item, array) \
-    for (__auto_type item = (array)->items; item && item != (array)->items + (array)->count; item++)
+    for (auto item = (array)->items; item && item != (array)->items + (array)->count; item++)
 
 #define array_sort(array, compare) \
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) : (void)0)
 
-#define array_free(array) (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+#define array_free(array) (free((array)->items), (array)->items = nullptr, (array)->count = (array)->capacity = 0)
 
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

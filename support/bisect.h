@@ -12,7 +12,7 @@
         size_t run_end = 0;                                           \
         for (size_t undecided = (count); undecided; undecided /= 2) { \
             size_t index = run_end + undecided / 2;                   \
-            run_end += (undecided + 1) / 2 & -(size_t) !!(condition); \
+            run_end += (undecided + 1) / 2 & -(size_t)!!(condition);  \
         }                                                             \
         run_end;                                                      \
     })

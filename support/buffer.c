@@ -7,9 +7,7 @@
 #include <sys/param.h>
 
 /* Large enough to make system calls rare, and small enough to stay in the processor's cache. */
-enum {
-    DRAINED_CAPACITY = 64 << 10
-};
+constexpr int DRAINED_CAPACITY = 64 << 10;
 
 void buffer_flush(struct buffer *buffer)
 {

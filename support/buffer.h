@@ -16,7 +16,7 @@ struct buffer {
     void (*drain)(struct buffer *buffer); /* consumes `size` bytes of `data` */
 };
 
-#define AUTO_BUFFER __attribute__((cleanup(buffer_free)))
+#define AUTO_BUFFER [[gnu::cleanup(buffer_free)]]
 
 void buffer_make_room(struct buffer *buffer, size_t size);
 void buffer_flush(struct buffer *buffer);
@@ -58,7 +58,7 @@ void put_signed(struct buffer *buffer, int64_t value);
 void put_hex(struct buffer *buffer, uint64_t value); /* with 0x */
 void put_hex_bytes(struct buffer *buffer, const void *bytes, size_t size);
 /* Too slow for anything done once a sample. */
-__attribute__((format(printf, 2, 3))) void put_format(struct buffer *buffer, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void put_format(struct buffer *buffer, const char *format, ...);
 
 /* The content with a NUL after it, good until the next write. */
 static inline const char *buffer_string(struct buffer *buffer)

@@ -74,7 +74,7 @@ static inline struct cursor cursor_at(struct cursor in, uint64_t offset, uint64_
 }
 
 /* Out of line, the size would not be a constant, and a load would become a loop. */
-__attribute__((always_inline)) static inline void cursor_copy(struct cursor *in, void *value, size_t size)
+[[gnu::always_inline]] static inline void cursor_copy(struct cursor *in, void *value, size_t size)
 {
     if (likely(size <= cursor_left(in))) {
         memcpy(value, in->next, size);

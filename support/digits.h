@@ -45,7 +45,7 @@ static inline char *format_below_1e8(char *out, uint32_t value)
 
 static inline char *format_unsigned(char *out, uint64_t value)
 {
-    const uint64_t e8 = 100000000;
+    const uint64_t e8 = 100'000'000;
     if (value < e8)
         return format_below_1e8(out, (uint32_t)value);
     if (value < e8 * e8)

@@ -19,12 +19,12 @@ int open_regular_file(const char *path, struct stat *status)
 
 bool map_file(const char *path, struct pf_bytes *content, struct stat *status)
 {
-    *content = (struct pf_bytes){0};
+    *content = (struct pf_bytes){};
     int descriptor = open_regular_file(path, status);
     if (descriptor < 0)
         return false;
     size_t size = (size_t)status->st_size;
-    void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : NULL;
+    void *data = size ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : nullptr;
     close(descriptor);
     if (data == MAP_FAILED)
         return false;
@@ -36,5 +36,5 @@ void unmap_file(struct pf_bytes *content)
 {
     if (content->size)
         munmap((void *)content->data, content->size);
-    *content = (struct pf_bytes){0};
+    *content = (struct pf_bytes){};
 }

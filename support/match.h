@@ -1,7 +1,6 @@
 /* Simple questions about a string. */
 #pragma once
 
-#include <stdbool.h>
 #include <string.h>
 
 static inline bool starts_with(const char *text, const char *prefix)
@@ -22,5 +21,5 @@ static inline bool matches_any(bool (*test)(const char *, const char *), const c
     return *parts;
 }
 
-#define starts_with_any(text, ...) matches_any(starts_with, text, (const char *const[]){__VA_ARGS__, NULL})
-#define ends_with_any(text, ...) matches_any(ends_with, text, (const char *const[]){__VA_ARGS__, NULL})
+#define starts_with_any(text, ...) matches_any(starts_with, text, (const char *const[]){__VA_ARGS__, nullptr})
+#define ends_with_any(text, ...) matches_any(ends_with, text, (const char *const[]){__VA_ARGS__, nullptr})

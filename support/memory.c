@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-__attribute__((weak)) void pf_out_of_memory(void)
+[[gnu::weak]] void pf_out_of_memory(void)
 {
     abort();
 }

@@ -18,7 +18,7 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 /* Marks a local pointer that is freed when its scope ends. */
-#define AUTO_FREE __attribute__((cleanup(free_pointer)))
+#define AUTO_FREE [[gnu::cleanup(free_pointer)]]
 
 static inline void free_pointer(void *pointer)
 {
@@ -26,8 +26,8 @@ static inline void free_pointer(void *pointer)
 }
 
 /* Zero-filled. */
-__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+[[gnu::returns_nonnull]] void *allocate(size_t count, size_t size);
 /* The same, for memory that will be read all over before it is written, as a hash table is. */
-__attribute__((returns_nonnull)) void *allocate_resident(size_t count, size_t size);
-__attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
-__attribute__((returns_nonnull, format(printf, 1, 2))) char *allocate_format(const char *format, ...);
+[[gnu::returns_nonnull]] void *allocate_resident(size_t count, size_t size);
+[[gnu::returns_nonnull]] void *reallocate(void *memory, size_t count, size_t size);
+[[gnu::returns_nonnull, gnu::format(printf, 1, 2)]] char *allocate_format(const char *format, ...);

@@ -9,9 +9,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum {
-    PILE_FIRST_BLOCK = 256
-};
+constexpr int PILE_FIRST_BLOCK = 256;
 
 struct pile {
     char *blocks[33]; /* by the logarithm of their length */
@@ -45,5 +43,5 @@ static inline void pile_free(struct pile *pile)
 {
     for (size_t i = 0; i < COUNT_OF(pile->blocks); i++)
         free(pile->blocks[i]);
-    *pile = (struct pile){0};
+    *pile = (struct pile){};
 }

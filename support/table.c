@@ -21,7 +21,7 @@ void table_grow(struct table *table)
 void table_free(struct table *table)
 {
     free(table->entries);
-    *table = (struct table){0};
+    *table = (struct table){};
 }
 
 uint64_t hash_bytes(const void *bytes, size_t size)

@@ -56,7 +56,7 @@ static inline struct table_entry *table_probe(const struct table *table, uint64_
 
 static inline union table_value table_get(const struct table *table, uint64_t key)
 {
-    return table->capacity ? table_probe(table, key)->value : (union table_value){0};
+    return table->capacity ? table_probe(table, key)->value : (union table_value){};
 }
 
 /* The slot is good until the next call on this table. Once set, it must not go back to 0. */

@@ -99,8 +99,8 @@ static inline const uint8_t *skip_plain(const uint8_t *next, const uint8_t *end,
     return are_plain(end - 8, style, reserved) ? end : next;
 }
 
-__attribute__((always_inline)) static inline void put_styled(struct buffer *out, struct pf_bytes text, enum style style,
-                                                             const char *reserved)
+[[gnu::always_inline]] static inline void put_styled(struct buffer *out, struct pf_bytes text, enum style style,
+                                                     const char *reserved)
 {
     if (!text.size)
         return;

@@ -17,7 +17,7 @@ static void *run_loop(void *argument)
     struct loop *loop = argument;
     for (size_t index; (index = atomic_fetch_add(&loop->next, 1)) < loop->count;)
         loop->work(loop->context, index);
-    return NULL;
+    return nullptr;
 }
 
 void parallel_for(size_t count, unsigned jobs, void (*work)(void *context, size_t index), void *context)
@@ -25,11 +25,11 @@ void parallel_for(size_t count, unsigned jobs, void (*work)(void *context, size_
     struct loop loop = {.count = count, .work = work, .context = context};
     size_t wanted = MIN(count, jobs), started = 0;
     AUTO_FREE pthread_t *threads = allocate(wanted, sizeof *threads);
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_loop, &loop) == 0)
+    while (started + 1 < wanted && pthread_create(&threads[started], nullptr, run_loop, &loop) == 0)
         started++;
     run_loop(&loop);
     while (started)
-        pthread_join(threads[--started], NULL);
+        pthread_join(threads[--started], nullptr);
 }
 
 struct worker {
@@ -59,7 +59,7 @@ static void *run_worker(void *argument)
         worker->finished++;
         pthread_cond_broadcast(&worker->changed);
     }
-    return NULL;
+    return nullptr;
 }
 
 struct worker *worker_start(unsigned jobs, size_t backlog, void (*work)(void *context, void *item), void *context)
@@ -70,7 +70,7 @@ struct worker *worker_start(unsigned jobs, size_t backlog, void (*work)(void *co
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER,
                               .backlog = backlog};
-    worker->has_thread = jobs > 1 && pthread_create(&worker->thread, NULL, run_worker, worker) == 0;
+    worker->has_thread = jobs > 1 && pthread_create(&worker->thread, nullptr, run_worker, worker) == 0;
     return worker;
 }
 
@@ -112,7 +112,7 @@ void worker_finish(struct worker *worker)
         worker->stopping = true;
         pthread_cond_broadcast(&worker->changed);
         pthread_mutex_unlock(&worker->lock);
-        pthread_join(worker->thread, NULL);
+        pthread_join(worker->thread, nullptr);
     }
     free(worker);
 }

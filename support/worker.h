@@ -5,11 +5,10 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Holds a mutex until the scope ends. */
-#define HOLD_LOCK(mutex) __attribute__((cleanup(release_lock), unused)) pthread_mutex_t *held_lock = take_lock(mutex)
+#define HOLD_LOCK(mutex) [[gnu::cleanup(release_lock), maybe_unused]] pthread_mutex_t *held_lock = take_lock(mutex)
 
 static inline pthread_mutex_t *take_lock(pthread_mutex_t *mutex)
 {

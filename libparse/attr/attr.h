@@ -6,11 +6,9 @@
 #include "support/cursor.h"
 
 /* What the kernel headers of Debian 12 lack. */
-enum {
-    BRANCH_COUNTERS = 1 << 19,
-};
+constexpr int BRANCH_COUNTERS = 1 << 19;
 
-#define KNOWN_SAMPLE_FIELDS (((uint64_t)PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1)
+constexpr uint64_t KNOWN_SAMPLE_FIELDS = ((uint64_t)PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1;
 
 /* Reads one perf_event_attr of at most `room` bytes, and leaves `in` after the size that it states. */
 bool attr_decode(struct cursor *in, size_t room, struct pf_attr *attr);

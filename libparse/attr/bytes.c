@@ -92,7 +92,7 @@ void pf_attr_encode(const struct pf_attr *attr, uint8_t bytes[PF_ATTR_ENCODED_SI
     PUT(attr->sample_regs_intr);
     PUT(attr->aux_watermark);
     PUT(attr->sample_max_stack);
-    PUT((uint16_t){0});
+    PUT((uint16_t){});
     PUT(attr->aux_sample_size);
     PUT(aux_action);
 #undef PUT

@@ -49,8 +49,8 @@ static const char *const flags[] = {
     "enable_on_exec",
     "task",
     "watermark",
-    NULL,
-    NULL,
+    nullptr,
+    nullptr,
     "mmap_data",
     "sample_id_all",
     "exclude_host",
@@ -75,24 +75,14 @@ static const char *const flags[] = {
     "defer_callchain",
     "defer_output",
 };
-_Static_assert(COUNT_OF(flags) == PF_ATTR_DEFER_OUTPUT + 1, "a name for each flag");
+static_assert(COUNT_OF(flags) == PF_ATTR_DEFER_OUTPUT + 1, "a name for each flag");
 
 static const char *const aux_actions[] = {"start_paused", "pause", "resume"};
 static const char *const accesses[] = {"read", "write", "execute"};
 
 static const char *const clocks[] = {
-    "realtime",
-    "monotonic",
-    "process_cputime",
-    "thread_cputime",
-    "monotonic_raw",
-    "realtime_coarse",
-    "monotonic_coarse",
-    "boottime",
-    "realtime_alarm",
-    "boottime_alarm",
-    NULL,
-    "tai",
+    "realtime",         "monotonic", "process_cputime", "thread_cputime", "monotonic_raw", "realtime_coarse",
+    "monotonic_coarse", "boottime",  "realtime_alarm",  "boottime_alarm", nullptr,         "tai",
 };
 
 struct names attr_clocks(void)

@@ -32,14 +32,14 @@ static uint8_t *spill(struct chunk_pool *pool, size_t size)
         pool->spill_file = open_temporary_file();
     pool->has_spill_file = pool->spill_file >= 0;
     if (!pool->has_spill_file)
-        return NULL;
+        return nullptr;
     /* Without this, a full disk would show as SIGBUS. */
     errno = posix_fallocate(pool->spill_file, (off_t)pool->bytes_spilled, (off_t)size);
     if (errno)
-        return NULL;
-    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, pool->spill_file, (off_t)pool->bytes_spilled);
+        return nullptr;
+    void *data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, pool->spill_file, (off_t)pool->bytes_spilled);
     if (data == MAP_FAILED)
-        return NULL;
+        return nullptr;
     pool->bytes_spilled += size;
     return data;
 }
@@ -53,7 +53,7 @@ static struct chunk *take_unused(struct chunk_pool *pool, size_t size)
             return chunk;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 struct chunk *chunk_new(struct chunk_pool *pool, size_t size)
@@ -64,9 +64,9 @@ struct chunk *chunk_new(struct chunk_pool *pool, size_t size)
         while (rounded < size)
             rounded *= 2;
         bool is_spilled = pool->bytes_in_memory + rounded > MOST_IN_MEMORY;
-        uint8_t *data = is_spilled ? spill(pool, rounded) : reallocate(NULL, rounded, 1);
+        uint8_t *data = is_spilled ? spill(pool, rounded) : reallocate(nullptr, rounded, 1);
         if (!data)
-            return NULL;
+            return nullptr;
         pool->bytes_in_memory += is_spilled ? 0 : rounded;
         chunk = *array_push(&pool->all, allocate(1, sizeof *chunk));
         *chunk = (struct chunk){.data = data, .size = rounded, .pool = pool, .is_spilled = is_spilled};
@@ -121,5 +121,5 @@ bool feed_make_room(struct feed *feed, struct chunk_pool *pool, size_t size)
 void feed_clear(struct feed *feed)
 {
     chunk_drop(feed->chunk);
-    *feed = (struct feed){0};
+    *feed = (struct feed){};
 }

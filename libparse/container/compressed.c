@@ -7,9 +7,7 @@
 
 #include <inttypes.h>
 
-enum {
-    WORTH_A_THREAD = 64 * KIB
-};
+constexpr int WORTH_A_THREAD = 64 * KIB;
 
 static const char impossible_record[] = "it holds a record whose type or size is impossible";
 
@@ -48,7 +46,7 @@ static struct pf_bytes bytes_to_read_ahead(struct scanner *scanner)
     struct inflater *inflater = &scanner->compressed.inflater;
     struct pf_bytes following = feed_bytes(scanner->stored);
     if (scanner->jobs < 2 || scanner->input->is_stream || following.size < WORTH_A_THREAD)
-        return (struct pf_bytes){0};
+        return (struct pf_bytes){};
     if (!inflater->ahead)
         inflater->ahead = readahead_new(scanner->recording, &inflater->decoder);
     return following;
@@ -137,7 +135,7 @@ bool compressed_next(struct scanner *scanner)
          */
         if (fault && (layer->follows_bad_record || (record->type == PERF_RECORD_SAMPLE && record->event)))
             return break_stream(scanner, fault);
-        layer->follows_bad_record = fault != NULL;
+        layer->follows_bad_record = fault != nullptr;
         layer->records++;
         output->next += framed_size(record);
         if (!fault) {
@@ -164,7 +162,7 @@ bool compressed_expand_payload(struct scanner *scanner)
     if (!feed_make_room(&trace->output, &scanner->input->pool, record->bytes.size))
         return refuse(scanner, INFLATE_NO_ROOM, record->offset);
     trace->output.end = mempcpy(trace->output.end, record->bytes.data, record->bytes.size);
-    for (inflater_start_piece(trace, record->payload, (struct pf_bytes){0}); trace->has_more;) {
+    for (inflater_start_piece(trace, record->payload, (struct pf_bytes){}); trace->has_more;) {
         enum inflate_result result = inflater_read(trace, &scanner->input->pool);
         if (trace->damage) {
             scanner_report(scanner, record->offset, "the compressed trace at %#" PRIx64 " is damaged (%s), and is lost",

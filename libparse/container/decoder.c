@@ -4,9 +4,7 @@
 
 #include <sys/param.h>
 
-enum {
-    BLOCK_HEADER_SIZE = 3
-};
+constexpr int BLOCK_HEADER_SIZE = 3;
 
 /* A call that fails does not say what it wrote before. So each gets one block at most, and nothing intact is lost. */
 static size_t next_input_size(const struct decoder *decoder)
@@ -21,7 +19,7 @@ struct decoded decoder_run(struct decoder *decoder, uint8_t *output, size_t room
         decoder->stream = ZSTD_createDStream();
     if (!decoder->stream)
         pf_out_of_memory();
-    struct decoded done = {0};
+    struct decoded done = {};
     while (!done.produced && decoder->piece.size) {
         ZSTD_inBuffer in = {decoder->piece.data, next_input_size(decoder), 0};
         ZSTD_outBuffer out = {output, room, 0};

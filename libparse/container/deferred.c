@@ -3,9 +3,7 @@
 #include "libparse/records/records.h"
 
 /* A thread can sleep in the kernel for ever. Past this many records, its sample gives up its place, and comes late. */
-enum {
-    MOST_WAITING = 200000
-};
+constexpr int MOST_WAITING = 200000;
 
 struct waiting {
     struct held_record record;
@@ -24,7 +22,7 @@ struct waiting_thread {
 
 static void append(struct deferral *deferral, struct waiting *waiting)
 {
-    waiting->next = NULL;
+    waiting->next = nullptr;
     *(deferral->first ? &deferral->last->next : &deferral->first) = waiting;
     deferral->last = waiting;
 }
@@ -33,17 +31,17 @@ static void resolve(struct deferral *deferral, struct waiting_thread *thread, st
                     struct chunk *chunk)
 {
     for (struct waiting *sample = thread->samples; sample; sample = sample->next_of_thread) {
-        sample->thread = NULL;
+        sample->thread = nullptr;
         sample->user_frames = frames;
-        sample->user_chunk = chunk ? chunk_hold(chunk) : NULL;
+        sample->user_chunk = chunk ? chunk_hold(chunk) : nullptr;
         deferral->unresolved_count--;
     }
-    thread->samples = NULL;
+    thread->samples = nullptr;
 }
 
 static void give_up(struct deferral *deferral, struct waiting_thread *thread)
 {
-    resolve(deferral, thread, (struct pf_words){0}, NULL);
+    resolve(deferral, thread, (struct pf_words){}, nullptr);
 }
 
 static void await(struct deferral *deferral, struct waiting *sample, const struct pf_record *record)
@@ -61,8 +59,7 @@ static void await(struct deferral *deferral, struct waiting *sample, const struc
     deferral->unresolved_count++;
 }
 
-__attribute__((noinline)) void deferral_add(struct deferral *deferral, const struct pf_record *record,
-                                            struct chunk *chunk)
+[[gnu::noinline]] void deferral_add(struct deferral *deferral, const struct pf_record *record, struct chunk *chunk)
 {
     struct waiting *waiting = deferral->unused ? deferral->unused : arena_new(&deferral->arena, struct waiting);
     deferral->unused = waiting->next;
@@ -76,7 +73,7 @@ __attribute__((noinline)) void deferral_add(struct deferral *deferral, const str
         struct waiting_thread *thread = table_get(&deferral->threads, (uint32_t)record->tid).pointer;
         if (thread)
             resolve(deferral, thread, record->deferred.addresses,
-                    thread->cookie == record->deferred.cookie ? chunk : NULL);
+                    thread->cookie == record->deferred.cookie ? chunk : nullptr);
     }
 }
 

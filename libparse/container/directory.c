@@ -7,9 +7,7 @@
 #include <dirent.h>
 #include <libgen.h>
 
-enum {
-    FEATURE_DIR_FORMAT = 24
-};
+constexpr int FEATURE_DIR_FORMAT = 24;
 
 /* -1 if the name is not that of a part. */
 static long part_number(const char *name)
@@ -18,7 +16,7 @@ static long part_number(const char *name)
         return -1;
     const char *digits = name + 5;
     bool is_number = *digits && !digits[strspn(digits, "0123456789")] && (*digits != '0' || !digits[1]);
-    return is_number ? strtol(digits, NULL, 10) : -1;
+    return is_number ? strtol(digits, nullptr, 10) : -1;
 }
 
 static int is_part(const struct dirent *entry)
@@ -45,7 +43,7 @@ static void add_part(struct input *input, struct pf_recording *recording, const 
 static bool add_parts_in(struct input *input, struct pf_recording *recording, const char *folder,
                          struct pf_error *error)
 {
-    AUTO_FREE struct dirent **entries = NULL;
+    AUTO_FREE struct dirent **entries = nullptr;
     int count = scandir(folder, &entries, is_part, versionsort);
     if (count < 0)
         return fail(error, "cannot list the directory: %m");

@@ -1,16 +1,14 @@
 #include "libparse/container/framing.h"
 
 /* Recorders number their types from the bottom up, so junk is far more likely than a type above this. */
-enum {
-    LAST_CREDIBLE_TYPE = UINT16_MAX
-};
+constexpr int LAST_CREDIBLE_TYPE = UINT16_MAX;
 
 enum framing frame_record(const struct pf_recording *recording, struct pf_bytes window, struct pf_record *record)
 {
     if (window.size < RECORD_HEADER_SIZE) {
         record->type = 0;
         record->bytes = (struct pf_bytes){window.data, RECORD_HEADER_SIZE};
-        record->payload = (struct pf_bytes){0};
+        record->payload = (struct pf_bytes){};
         return FRAMING_SHORT;
     }
     frame_plain_record(window.data, recording->swapped, record);
@@ -26,7 +24,8 @@ enum framing frame_record(const struct pf_recording *recording, struct pf_bytes 
     if (record->bytes.size > window.size)
         return FRAMING_SHORT;
 
-    const struct record_type *type = record->type >= FIRST_USER_TYPE ? record_type_of(recording, record->type) : NULL;
+    const struct record_type *type =
+        record->type >= FIRST_USER_TYPE ? record_type_of(recording, record->type) : nullptr;
     if (type && type->payload_size) {
         struct cursor body = recording_cursor(recording, bytes_after(record->bytes, RECORD_HEADER_SIZE));
         uint64_t size = type->payload_size(&body);

@@ -38,7 +38,7 @@ static inline void frame_plain_record(const uint8_t *start, bool swapped, struct
     record->type = header.type;
     record->misc = header.misc;
     record->bytes = (struct pf_bytes){start, header.size};
-    record->payload = (struct pf_bytes){0};
+    record->payload = (struct pf_bytes){};
 }
 
 /* Stack copies are too far apart for the processor to see a pattern, but they tend to be of one size. */

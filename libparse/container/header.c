@@ -45,7 +45,7 @@ static const char *misplacement(const struct file *file, const struct pf_section
 {
     const struct pf_header *header = file->header;
     if (!section->size)
-        return NULL;
+        return nullptr;
     if (!is_inside(file, *section))
         return "reaches past the end of the file";
     if (section->offset < header->size)
@@ -55,7 +55,7 @@ static const char *misplacement(const struct file *file, const struct pf_section
     /* A data section that runs off the file has a size that cannot be trusted. */
     if (overlap(*section, header->data) && (is_inside(file, header->data) || section->offset <= header->data.offset))
         return "overlaps the data section";
-    return NULL;
+    return nullptr;
 }
 
 static struct cursor use_section(struct file *file, struct pf_section section)
@@ -219,8 +219,9 @@ static bool list_features(struct file *file, bool reports_losses)
     for (size_t i = 0; i < file->feature_count; i++) {
         struct pf_section section, following;
         const char *fault = locate_feature(file, i, &section);
-        struct cursor in = use_section(file, fault ? (struct pf_section){0} : section);
-        features_add(file->recording, file->features[i], section.offset, cursor_rest(&in))->is_damaged = fault != NULL;
+        struct cursor in = use_section(file, fault ? (struct pf_section){} : section);
+        features_add(file->recording, file->features[i], section.offset, cursor_rest(&in))->is_damaged =
+            fault != nullptr;
         is_whole &= !fault;
         if (!fault || !reports_losses)
             continue;
@@ -290,7 +291,7 @@ static const char *read_features(struct file *file)
     }
     if (list_features(file, true))
         report_appended_bytes(file);
-    return NULL;
+    return nullptr;
 }
 
 static void add_data(struct input *input, struct pf_section data, const char *why_unfinished, bool may_be_cut)
@@ -298,7 +299,7 @@ static void add_data(struct input *input, struct pf_section data, const char *wh
     uint64_t offset = MIN(data.offset, input->bytes.size);
     struct chunk chunk = {.data = (uint8_t *)input->bytes.data + offset,
                           .size = may_be_cut ? input->bytes.size - offset : data.size};
-    array_push(&input->sources, (struct source){.chunk = input->is_stream ? (struct chunk){0} : chunk,
+    array_push(&input->sources, (struct source){.chunk = input->is_stream ? (struct chunk){} : chunk,
                                                 .offset = offset,
                                                 .is_mapped = input->is_mapped,
                                                 .may_be_cut = may_be_cut,
@@ -316,7 +317,7 @@ bool header_read(struct input *input, struct pf_recording *recording, struct pf_
     if (!header->container)
         header->container = header->size == PIPE_HEADER_SIZE ? "pipe" : "file";
     if (header->size == PIPE_HEADER_SIZE) {
-        add_data(input, (struct pf_section){.offset = PIPE_HEADER_SIZE}, NULL, true);
+        add_data(input, (struct pf_section){.offset = PIPE_HEADER_SIZE}, nullptr, true);
         return true;
     }
 
@@ -333,6 +334,6 @@ bool header_read(struct input *input, struct pf_recording *recording, struct pf_
     const char *why_unfinished = is_headerless ? "the recorder was killed or is still running (the header at 0x0 is "
                                                  "blank), so there are no features, such as symbols"
                                                : read_features(&file);
-    add_data(input, header->data, why_unfinished, why_unfinished != NULL);
+    add_data(input, header->data, why_unfinished, why_unfinished != nullptr);
     return true;
 }

@@ -68,7 +68,7 @@ void inflater_reset(struct inflater *inflater)
     decoder_reset(&inflater->decoder);
     feed_clear(&inflater->output);
     inflater->has_more = false;
-    inflater->damage = NULL;
+    inflater->damage = nullptr;
 }
 
 void inflater_free(struct inflater *inflater)

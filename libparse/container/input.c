@@ -9,9 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    SMALLEST_READ = 64 * KIB
-};
+constexpr int SMALLEST_READ = 64 * KIB;
 
 static bool map_descriptor(struct input *input, int descriptor)
 {
@@ -19,7 +17,7 @@ static bool map_descriptor(struct input *input, int descriptor)
     if (fstat(descriptor, &status) != 0)
         return false;
     size_t size = (size_t)status.st_size;
-    void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : NULL;
+    void *data = size ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : nullptr;
     if (data == MAP_FAILED)
         return false;
     input->bytes = *array_push(&input->mappings, (struct pf_bytes){data, size});

@@ -57,9 +57,7 @@ enum signature {
     SIGNATURE_GZIP,
     SIGNATURE_HTRACE
 };
-enum {
-    SIGNATURE_SIZE = 4 * KIB
-};
+constexpr int SIGNATURE_SIZE = 4 * KIB;
 
 enum signature signature_of(struct pf_bytes start);
 /* The size that a header states, and whether its byte order is not this machine's. */

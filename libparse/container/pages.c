@@ -56,9 +56,8 @@ void input_release_behind(struct source *source, const uint8_t *position)
         advise(advance(source, &source->released, position - source->chunk.data), MADV_DONTNEED);
 }
 
-static void do_chore(void *unused, void *item)
+static void do_chore(void *, void *item)
 {
-    (void)unused;
     const struct chore *chore = item;
     advise(chore->coming, MADV_POPULATE_READ);
     advise(chore->spent, MADV_DONTNEED);
@@ -71,7 +70,7 @@ static void turn_pages(struct reader *reader, const uint8_t *oldest)
         return input_release_behind(source, oldest);
     if (!reader->pager) {
         reader->pager = allocate(1, sizeof *reader->pager);
-        reader->pager->worker = worker_start(reader->options.jobs, BACKLOG, do_chore, NULL);
+        reader->pager->worker = worker_start(reader->options.jobs, BACKLOG, do_chore, nullptr);
     }
     size_t scanned = reader->scanner.stored->next - source->chunk.data;
     advance(source, &source->populated, scanned);
@@ -94,7 +93,7 @@ static const uint8_t *oldest_needed_byte(const struct reader *reader)
     const struct queue *queue = &reader->queue;
     const struct source *source = reader->scanner.source;
     if (!source || reader->input.sources.count > 1 || reader->deferral.count || queue->heap.count > MOST_RUNS_TO_SEARCH)
-        return NULL;
+        return nullptr;
     const uint8_t *oldest = reader->scanner.stored->next;
     array_each (turn, &queue->heap)
         if (turn->run->chunk == &source->chunk)

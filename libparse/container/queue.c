@@ -2,9 +2,7 @@
 
 #include <sys/param.h>
 
-enum {
-    LARGEST_RUN = GIB
-};
+constexpr int LARGEST_RUN = GIB;
 
 /* Ties keep the stored order. */
 static inline bool is_before(const struct turn *a, const struct turn *b)
@@ -73,17 +71,17 @@ static inline void sift_down(struct queue *queue, struct turn turn)
     heap[place].run = turn.run;
 }
 
-__attribute__((noinline)) static struct chunk *end_run(struct queue *queue, struct run *run)
+[[gnu::noinline]] static struct chunk *end_run(struct queue *queue, struct run *run)
 {
     array_push(&queue->unused, run);
     if (run == queue->growing)
-        queue->growing = NULL;
+        queue->growing = nullptr;
     sift_down(queue, queue->heap.items[--queue->heap.count]);
     return run->chunk;
 }
 
-__attribute__((flatten)) struct chunk *queue_take(struct queue *queue, struct pf_recording *recording,
-                                                  struct pf_record *record, struct chunk **spent)
+[[gnu::flatten]] struct chunk *queue_take(struct queue *queue, struct pf_recording *recording, struct pf_record *record,
+                                          struct chunk **spent)
 {
     struct run *run = queue->heap.items[0].run;
     struct chunk *chunk = run->chunk;
@@ -91,7 +89,7 @@ __attribute__((flatten)) struct chunk *queue_take(struct queue *queue, struct pf
     record->type = run->type;
     record->misc = run->misc;
     record->bytes = (struct pf_bytes){run->next, size};
-    record->payload = (struct pf_bytes){0};
+    record->payload = (struct pf_bytes){};
     record->part = chunk->part;
     record->offset = run->offset;
     record->index = run->index++;
@@ -104,7 +102,7 @@ __attribute__((flatten)) struct chunk *queue_take(struct queue *queue, struct pf
     prefetch_records(run->next, size);
     /* A mapped file may have been rewritten since the record was checked, so its size is not taken on trust. */
     struct perf_event_header header =
-        run->size >= RECORD_HEADER_SIZE ? read_header(run->next, recording->swapped) : (struct perf_event_header){0};
+        run->size >= RECORD_HEADER_SIZE ? read_header(run->next, recording->swapped) : (struct perf_event_header){};
     if (unlikely(header.size < RECORD_HEADER_SIZE || header.size > run->size)) {
         *spent = end_run(queue, run);
         return chunk;

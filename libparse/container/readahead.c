@@ -93,10 +93,10 @@ void readahead_stop(struct readahead *ahead)
     worker_wait(ahead->worker);
     for (struct batch *batch = ahead->ring; batch < ahead->ring + RING_SIZE; batch++) {
         chunk_drop(batch->chunk);
-        batch->chunk = NULL;
+        batch->chunk = nullptr;
     }
     ahead->submitted = ahead->taken = 0;
-    ahead->current = NULL;
+    ahead->current = nullptr;
     ahead->is_running = false;
 }
 
@@ -122,10 +122,10 @@ const struct span *readahead_next(struct readahead *ahead, struct chunk_pool *po
     while (!ahead->current || ahead->spans_taken == ahead->current->spans.count) {
         if (ahead->current && ahead->current->is_last) {
             readahead_stop(ahead);
-            return NULL;
+            return nullptr;
         }
         if (!take_batch(ahead, pool))
-            return NULL;
+            return nullptr;
     }
     return &ahead->current->spans.items[ahead->spans_taken++];
 }

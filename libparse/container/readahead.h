@@ -16,9 +16,7 @@ struct span {
 };
 
 /* Room for the start of a record that the chunk before ended in. */
-enum {
-    SPAN_HEADROOM = 64 * KIB
-};
+constexpr int SPAN_HEADROOM = 64 * KIB;
 
 struct readahead *readahead_new(const struct pf_recording *recording, struct decoder *decoder);
 void readahead_free(struct readahead *ahead);

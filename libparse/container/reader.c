@@ -30,7 +30,7 @@ static void deliver_held(struct reader *reader, const struct held_record *held)
 static void drop_spent(struct reader *reader)
 {
     chunk_drop(reader->spent);
-    reader->spent = NULL;
+    reader->spent = nullptr;
 }
 
 static bool find_stored(struct reader *reader)
@@ -113,7 +113,7 @@ static inline bool find_in_order(struct reader *reader, struct pf_recording *rec
         }
         if (reader->round_end.chunk) {
             deliver_held(reader, &reader->round_end);
-            reader->round_end.chunk = NULL;
+            reader->round_end.chunk = nullptr;
             if (reader->postpones_learning)
                 scanner_learn(&reader->scanner, &reader->record);
             return true;
@@ -153,7 +153,7 @@ const struct pf_record *pf_recording_next(struct pf_recording *recording)
                 fail(&reader->failure, "%s: %s", recording_name(recording), reader->scanner.failure.message);
             if (reader->bytes_delivered > MIB) /* the caller may need most of its memory only now */
                 release_all_pages(reader);
-            return NULL;
+            return nullptr;
         }
         if (likely(!awaits_user_frames(&reader->record)) || reader->options.order != PF_TIME_ORDER)
             return &reader->record;
@@ -170,7 +170,7 @@ static inline bool can_extend_batch(const struct reader *reader)
 }
 
 /* Nearly every record of a large recording is delivered here. */
-__attribute__((flatten)) static size_t extend_batch(struct reader *reader, struct pf_recording *recording)
+[[gnu::flatten]] static size_t extend_batch(struct reader *reader, struct pf_recording *recording)
 {
     struct pf_record *record = reader->batch + 1;
     uint64_t bytes = 0;
@@ -200,7 +200,7 @@ size_t pf_recording_next_batch(struct pf_recording *recording, const struct pf_r
 
 const struct pf_error *pf_recording_failure(const struct pf_recording *recording)
 {
-    return recording->reader->failure.message[0] ? &recording->reader->failure : NULL;
+    return recording->reader->failure.message[0] ? &recording->reader->failure : nullptr;
 }
 
 double pf_recording_progress(const struct pf_recording *recording)

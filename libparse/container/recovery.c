@@ -80,21 +80,21 @@ const char *recovery_suspect(struct scanner *scanner, struct pf_bytes junk)
     if (starts_with_junk(scanner->recording, junk) && is_torn(scanner, junk))
         return torn;
     if (record->type == PERF_RECORD_SAMPLE)
-        return NULL;
+        return nullptr;
     size_t size = record->bytes.size;
     if (resync_find_run(scanner->recording, stored_window(scanner), RECORD_HEADER_SIZE, size) < size)
         return "its size takes in the records after it";
-    return NULL;
+    return nullptr;
 }
 
 const char *recovery_suspect_sample(struct scanner *scanner, struct pf_bytes following)
 {
     /* What follows is checked when its turn comes, so the quick test of its type goes first. */
     if (following.size < RECORD_HEADER_SIZE || starts_with_type(scanner->recording, following))
-        return NULL;
+        return nullptr;
     return resync_starts_with_damage(scanner->recording, window_from(scanner, following)) && is_torn(scanner, following)
                ? torn
-               : NULL;
+               : nullptr;
 }
 
 /* Consumes up to the next run of valid records, or to the end. Says whether there was nothing but zeros. */

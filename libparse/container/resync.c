@@ -29,7 +29,7 @@ static size_t largest_opaque_field(const struct pf_recording *recording)
 
 static bool is_known(const struct pf_recording *recording, uint32_t type)
 {
-    return record_type_of(recording, type) != NULL;
+    return record_type_of(recording, type) != nullptr;
 }
 
 /* Eight bytes of small numbers, as a header alone is, turn up by chance. */
@@ -43,7 +43,7 @@ static bool starts_with_sample(struct pf_recording *recording, struct pf_bytes b
     struct cursor in = recording_cursor(recording, bytes);
     if (cursor_u32(&in) != PERF_RECORD_SAMPLE)
         return false;
-    struct pf_record record = {0};
+    struct pf_record record = {};
     return frame_record(recording, bytes, &record) == FRAMING_WHOLE && !record_check(recording, &record);
 }
 
@@ -76,7 +76,7 @@ static bool is_credible(struct pf_recording *recording, struct pf_bytes window, 
 static struct walk walk_valid_records(struct pf_recording *recording, struct window window, size_t start, size_t opaque)
 {
     struct walk walk = {.end = start};
-    struct pf_record record = {0};
+    struct pf_record record = {};
     for (;;) {
         struct pf_bytes rest = bytes_after(window.bytes, walk.end);
         enum framing framing = frame_record(recording, rest, &record);
@@ -159,7 +159,7 @@ bool resync_starts_with_damage(struct pf_recording *recording, struct window win
         return !size_leads_on(recording, window);
     struct pf_record checked = {
         .type = record.type, .misc = record.misc, .bytes = record.bytes, .payload = record.payload};
-    return record_check(recording, &checked) != NULL;
+    return record_check(recording, &checked) != nullptr;
 }
 
 /* A sample must fill its record exactly, so its fields tell the size if only that was hit. 0 if none fits. */
@@ -180,7 +180,7 @@ bool resync_is_one_record(struct pf_recording *recording, struct window window)
 
 size_t resync_measure_bad_record(struct pf_recording *recording, struct window window)
 {
-    struct pf_record record = {0};
+    struct pf_record record = {};
     bool is_whole = frame_record(recording, window.bytes, &record) == FRAMING_WHOLE;
     if (record.type >= FIRST_USER_TYPE || !is_known(recording, record.type))
         return 0;

@@ -4,9 +4,7 @@
 #include "libparse/container/framing.h"
 
 /* How far past a position the search may look. */
-enum {
-    RESYNC_LOOKAHEAD = 3 * (LARGEST_PLAIN_RECORD + 1)
-};
+constexpr int RESYNC_LOOKAHEAD = 3 * (LARGEST_PLAIN_RECORD + 1);
 
 struct window {
     struct pf_bytes bytes;

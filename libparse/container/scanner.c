@@ -13,8 +13,8 @@ enum {
     LARGEST_SWITCH = 64
 };
 
-__attribute__((format(printf, 3, 0))) static void format_message(const struct scanner *scanner, struct pf_error *out,
-                                                                 const char *format, va_list arguments)
+[[gnu::format(printf, 3, 0)]] static void format_message(const struct scanner *scanner, struct pf_error *out,
+                                                         const char *format, va_list arguments)
 {
     unsigned part = scanner->source ? scanner->source->chunk.part : 0;
     size_t used = part ? (size_t)snprintf(out->message, sizeof out->message, "data.%u: ", part - 1) : 0;
@@ -96,7 +96,7 @@ static void finish_source(struct scanner *scanner)
     compressed_finish(scanner, is_loss_reported);
     split_abandon(scanner, is_loss_reported);
     scanner->bytes_before_source += scanner->source->chunk.size;
-    scanner->source = NULL;
+    scanner->source = nullptr;
     scanner->source_index++;
 }
 
@@ -129,7 +129,7 @@ static const char *find_fault(struct scanner *scanner, enum framing framing)
     bool is_side_band = record->type < FIRST_USER_TYPE && record->event;
     return is_side_band && resync_swallows_sample(scanner->recording, stored, record->bytes.size)
                ? recovery_suspect(scanner, following)
-               : NULL;
+               : nullptr;
 }
 
 static bool stored_next(struct scanner *scanner)
@@ -164,7 +164,8 @@ void scanner_learn(struct scanner *scanner, const struct pf_record *record)
         return;
     }
     record_learn(recording, record);
-    const struct record_type *type = record->type >= FIRST_USER_TYPE ? record_type_of(recording, record->type) : NULL;
+    const struct record_type *type =
+        record->type >= FIRST_USER_TYPE ? record_type_of(recording, record->type) : nullptr;
     scanner->events_may_have_changed |= type && type->learn;
     if (recording->events.count > MOST_EVENTS)
         scanner_fail(scanner, "the attribute at %#" PRIx64 " is past the limit of %d events", record->offset,
@@ -195,7 +196,7 @@ static inline bool is_routine(const struct pf_record *record)
     return likely(record->type == PERF_RECORD_SAMPLE) || (is_switch && record->bytes.size <= LARGEST_SWITCH);
 }
 
-__attribute__((flatten)) size_t scanner_pass_sorted(struct scanner *scanner, uint64_t *time)
+[[gnu::flatten]] size_t scanner_pass_sorted(struct scanner *scanner, uint64_t *time)
 {
     bool is_stored = scanner->chunk == scanner->stored->chunk;
     struct feed *feed = is_stored ? scanner->stored : &scanner->compressed.inflater.output;

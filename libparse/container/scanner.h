@@ -70,9 +70,8 @@ void scanner_free(struct scanner *scanner);
 /* For the layers. */
 
 /* These add the name of a directory's file. Failing returns false. */
-__attribute__((format(printf, 3, 4))) void scanner_report(struct scanner *scanner, uint64_t offset, const char *format,
-                                                          ...);
-__attribute__((format(printf, 2, 3))) bool scanner_fail(struct scanner *scanner, const char *format, ...);
+[[gnu::format(printf, 3, 4)]] void scanner_report(struct scanner *scanner, uint64_t offset, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] bool scanner_fail(struct scanner *scanner, const char *format, ...);
 /* Why the framed record is not valid, or NULL. */
 const char *scanner_check(struct scanner *scanner);
 /* Marks a chunk as made from the pieces of the current source. */

@@ -73,7 +73,7 @@ static const char *look_alike(struct pf_bytes start)
         return "blank: it starts with nothing but zeros";
     if (is_text(start))
         return "text. Pass the file that the recorder wrote, not a report or a dump of it";
-    return NULL;
+    return nullptr;
 }
 
 bool refuse_look_alike(struct pf_bytes start, struct pf_error *error)

@@ -28,7 +28,7 @@ static void load_features(struct pf_recording *recording)
 static void put_initial_records_first(struct pf_recording *recording, struct input *input)
 {
     uint32_t id = recording->dialect->initial_records_feature;
-    const struct pf_feature *feature = id ? pf_recording_feature_with_id(recording, id) : NULL;
+    const struct pf_feature *feature = id ? pf_recording_feature_with_id(recording, id) : nullptr;
     if (!feature || !feature->bytes.size || input->is_stream)
         return;
     struct source initial = {.chunk = {.data = (uint8_t *)feature->bytes.data, .size = feature->bytes.size},

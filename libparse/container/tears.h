@@ -12,9 +12,7 @@ struct sample_endings {
     uint64_t run_lengths[2]; /* bit n: a sample ends with 0x00, or with 0xff, exactly n times */
 };
 
-enum {
-    ENDINGS_TO_LEARN = 1000
-};
+constexpr int ENDINGS_TO_LEARN = 1000;
 
 void endings_learn(struct sample_endings *endings, struct pf_bytes sample);
 /* `junk` follows the sample, and is at least as long as a header. `is_one_record`: only that header seems to be hit. */

@@ -15,9 +15,8 @@ static void start_linux(struct pf_recording *recording)
     recording->facts.counters_are_samples = true;
 }
 
-static bool always_allows_stack_id(const struct pf_recording *recording, const struct pf_record *record)
+static bool always_allows_stack_id(const struct pf_recording *, const struct pf_record *)
 {
-    (void)recording, (void)record;
     return true;
 }
 

@@ -20,5 +20,5 @@ static inline const char *generic_event_name(const struct pf_attr *attr)
         return hardware[attr->config];
     if (attr->type == PERF_TYPE_SOFTWARE && attr->config < COUNT_OF(software))
         return software[attr->config];
-    return NULL;
+    return nullptr;
 }

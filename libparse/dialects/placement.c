@@ -45,11 +45,11 @@ struct pf_placement pf_recording_place(struct pf_recording *recording, const str
 const struct pf_embedded_table *pf_recording_unmapped_symbols(struct pf_recording *recording, int32_t pid,
                                                               const char **path)
 {
-    return recording->dialect->unmapped_symbols ? recording->dialect->unmapped_symbols(recording, pid, path) : NULL;
+    return recording->dialect->unmapped_symbols ? recording->dialect->unmapped_symbols(recording, pid, path) : nullptr;
 }
 
 const struct pf_embedded_symbol *pf_recording_dex_method(struct pf_recording *recording, struct pf_bytes name,
                                                          const char **path)
 {
-    return recording->dialect->dex_method ? recording->dialect->dex_method(recording, name, path) : NULL;
+    return recording->dialect->dex_method ? recording->dialect->dex_method(recording, name, path) : nullptr;
 }

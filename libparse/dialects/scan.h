@@ -29,5 +29,5 @@ static inline const struct pf_feature *listed_feature(const struct pf_recording 
     array_each (feature, &recording->features)
         if ((*feature)->id >= first && (*feature)->id <= last)
             return *feature;
-    return NULL;
+    return nullptr;
 }

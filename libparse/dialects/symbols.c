@@ -6,7 +6,7 @@
 
 void symbol_tables_init(struct symbol_tables *set)
 {
-    pthread_mutex_init(&set->lock, NULL);
+    pthread_mutex_init(&set->lock, nullptr);
 }
 
 void symbol_tables_free(struct symbol_tables *set)
@@ -38,7 +38,7 @@ struct ranked_symbol *symbol_table_add(struct pf_embedded_table *table, uint64_t
                                        const char *name)
 {
     struct ranked_symbol *symbol = arena_new(&table->set->arena, struct ranked_symbol);
-    *symbol = (struct ranked_symbol){{.address = address, .size = size, .name = name}, table->added++, NULL};
+    *symbol = (struct ranked_symbol){{.address = address, .size = size, .name = name}, table->added++, nullptr};
     size_t count = table->symbols.count;
     table->is_sorted = !count || (table->is_sorted && table->symbols.items[count - 1]->public.address < address);
     return *array_push(&table->symbols, symbol);
@@ -70,9 +70,9 @@ void symbol_table_load(struct pf_embedded_table *table)
 struct pf_embedded_table *symbol_table_if_any(struct pf_embedded_table *table)
 {
     if (!table)
-        return NULL;
+        return nullptr;
     HOLD_LOCK(&table->set->lock);
-    return table->unread.count || table->symbols.count ? table : NULL;
+    return table->unread.count || table->symbols.count ? table : nullptr;
 }
 
 void place_module(struct pf_placement *placement, struct pf_embedded_table *own, uint64_t shift,
@@ -99,12 +99,12 @@ static struct pf_embedded_symbol *find_in(struct pf_embedded_table *table, uint6
     symbol_table_load(table);
     size_t above = partition_point(table->symbols.count, i, table->symbols.items[i]->public.address <= address);
     if (!above)
-        return NULL;
+        return nullptr;
     struct ranked_symbol *found = table->symbols.items[above - 1];
     struct pf_embedded_symbol *symbol = &found->public;
     uint64_t reach = is_exact ? 1 : symbol->size ?: table->unsized_reach;
     if (address - symbol->address >= reach)
-        return NULL;
+        return nullptr;
     if (table->amend)
         table->amend(table->context, symbol);
     return found->same ?: symbol;
@@ -114,9 +114,9 @@ const struct pf_embedded_symbol *pf_placement_find(const struct pf_placement *pl
 {
     struct pf_embedded_table *table = (struct pf_embedded_table *)placement->table;
     if (!table)
-        return NULL;
+        return nullptr;
     HOLD_LOCK(&table->set->lock);
-    const struct pf_embedded_symbol *symbol = NULL;
+    const struct pf_embedded_symbol *symbol = nullptr;
     for (; table && !symbol; table = table->fallback)
         symbol = find_in(table, address + placement->bias, placement->is_exact);
     return symbol;
@@ -126,7 +126,7 @@ void describe_symbol(struct pf_embedded_symbol symbol, struct pf_visitor *out)
 {
     if (!out)
         return;
-    show_object(out, NULL);
+    show_object(out, nullptr);
     show_hex(out, "address", symbol.address);
     show_unsigned(out, "size", symbol.size);
     show_string(out, "name", symbol.name);

@@ -26,7 +26,7 @@ static void show_u32s(struct pf_visitor *out, const char *name, struct cursor va
 {
     show_list(out, name);
     while (cursor_left(&values))
-        show_unsigned(out, NULL, cursor_u32(&values));
+        show_unsigned(out, nullptr, cursor_u32(&values));
     show_end(out);
 }
 
@@ -98,5 +98,5 @@ FEATURE_DESCRIBER(describe_type_tables)
     show_objects(out, "tables", in, cursor_u32(in), describe_type_table);
 }
 
-const struct feature_type bpf_programs_feature = {"bpf_prog_info", describe_programs, NULL};
-const struct feature_type bpf_types_feature = {"bpf_btf", describe_type_tables, NULL};
+const struct feature_type bpf_programs_feature = {"bpf_prog_info", describe_programs, nullptr};
+const struct feature_type bpf_types_feature = {"bpf_btf", describe_type_tables, nullptr};

@@ -2,9 +2,7 @@
 
 #include "libparse/features/types.h"
 
-enum {
-    MISC_HAS_LENGTH = 1 << 15
-};
+constexpr int MISC_HAS_LENGTH = 1 << 15;
 
 struct pf_listed_build_id build_id_decode(struct cursor *in, uint16_t misc, bool has_pid)
 {
@@ -62,7 +60,7 @@ FEATURE_DESCRIBER(describe_build_ids)
     show_list(out, "build_ids");
     for (bool has_pid = entries_have_pid(*in); cursor_left(in) >= sizeof(struct perf_event_header);) {
         struct pf_listed_build_id entry = next_entry(in, has_pid);
-        show_object(out, NULL);
+        show_object(out, nullptr);
         build_id_describe(&entry, out);
         show_end(out);
     }

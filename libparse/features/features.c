@@ -48,13 +48,13 @@ static const struct feature_type *const types[] = {
 
 const struct feature_type *linux_feature_type(uint32_t id)
 {
-    return id == PF_FEATURE_PACKED ? &packed_feature : id < COUNT_OF(types) ? types[id] : NULL;
+    return id == PF_FEATURE_PACKED ? &packed_feature : id < COUNT_OF(types) ? types[id] : nullptr;
 }
 
 static const struct feature_type *type_of(const struct pf_recording *recording, const struct pf_feature *feature)
 {
     const struct dialect *dialect = recording->dialect;
-    const struct feature_type *own = dialect->feature_type ? dialect->feature_type(recording, feature) : NULL;
+    const struct feature_type *own = dialect->feature_type ? dialect->feature_type(recording, feature) : nullptr;
     return own ?: linux_feature_type(feature->id);
 }
 
@@ -79,7 +79,7 @@ void features_load(struct pf_recording *recording, struct pf_feature *feature)
 
     struct cursor in = recording_cursor(recording, feature->bytes), trial = in;
     if (type->describe)
-        type->describe(recording, &trial, NULL);
+        type->describe(recording, &trial, nullptr);
     if (cursor_ok(&trial)) {
         if (type->learn)
             type->learn(recording, &in);

@@ -12,7 +12,7 @@ static void describe_section(struct pf_visitor *out, const char *name, struct pf
 
 static void describe_bitmap(const struct pf_recording *recording, struct pf_visitor *out)
 {
-    uint64_t bitmap[4] = {0};
+    uint64_t bitmap[4] = {};
     array_each (feature, &recording->features)
         if ((*feature)->id < 64 * COUNT_OF(bitmap))
             bitmap[(*feature)->id / 64] |= (uint64_t)1 << (*feature)->id % 64;
@@ -37,6 +37,6 @@ void pf_header_describe(const struct pf_recording *recording, struct pf_visitor 
     }
     show_list(out, "features");
     array_each (feature, &recording->features)
-        show_string(out, NULL, (*feature)->name);
+        show_string(out, nullptr, (*feature)->name);
     show_end(out);
 }

@@ -34,7 +34,7 @@ FEATURE_DESCRIBER(describe_cpu_topology)
     }
     show_list(out, "cpus");
     for (uint64_t cpu = 0; cursor_left(&cores); cpu++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_unsigned(out, "cpu", cpu);
         show_signed(out, "core", cursor_i32(&cores));
         show_signed(out, "socket", cursor_i32(&cores));
@@ -78,7 +78,7 @@ FEATURE_DESCRIBER(describe_caches)
 /* As sysfs lists CPUs: 0-3,8. */
 static void show_ranges(struct pf_visitor *out, const char *name, struct pf_words bitmap)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer text = {};
     uint64_t bits = 64 * (uint64_t)bitmap.count;
     for (uint64_t first = 0, end; first < bits; first = end + 1) {
         for (end = first; end < bits && pf_word(bitmap, end / 64) >> end % 64 & 1;)
@@ -138,15 +138,15 @@ static void learn_capabilities(struct pf_recording *recording, struct cursor *in
         struct pf_bytes value = read_str(in);
         uint64_t *number = is_text(name, "branch_counter_nr")      ? &state->branch_counter_count
                            : is_text(name, "branch_counter_width") ? &state->branch_counter_width
-                                                                   : NULL;
+                                                                   : nullptr;
         if (number)
-            *number = strtoull(arena_copy(&recording->arena, value.data, value.size), NULL, 10);
+            *number = strtoull(arena_copy(&recording->arena, value.data, value.size), nullptr, 10);
     }
 }
 
 static void describe_pmu(struct cursor *in, struct pf_visitor *out)
 {
-    describe_cpu_capabilities(NULL, in, out);
+    describe_cpu_capabilities(nullptr, in, out);
     show_text(out, "pmu", read_str(in));
 }
 
@@ -199,7 +199,7 @@ FEATURE_DESCRIBER(describe_cpu_domains)
     show_unsigned(out, "max_domains", cursor_u32(in));
     show_list(out, "cpus");
     while (cursor_left(in) >= 8) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_unsigned(out, "cpu", cursor_u32(in));
         show_objects(out, "domains", in, cursor_u32(in),
                      version >= 17 ? describe_named_domain : describe_unnamed_domain);
@@ -220,14 +220,14 @@ FEATURE_DESCRIBER(describe_cache_line)
 }
 
 const struct feature_type cpu_count_feature = {"nrcpus", describe_cpu_count, learn_cpu_count};
-const struct feature_type total_memory_feature = {"total_mem", describe_total_memory, NULL};
-const struct feature_type cpu_topology_feature = {"cpu_topology", describe_cpu_topology, NULL};
-const struct feature_type numa_topology_feature = {"numa_topology", describe_numa_topology, NULL};
-const struct feature_type cache_feature = {"cache", describe_caches, NULL};
-const struct feature_type memory_topology_feature = {"mem_topology", describe_memory_topology, NULL};
+const struct feature_type total_memory_feature = {"total_mem", describe_total_memory, nullptr};
+const struct feature_type cpu_topology_feature = {"cpu_topology", describe_cpu_topology, nullptr};
+const struct feature_type numa_topology_feature = {"numa_topology", describe_numa_topology, nullptr};
+const struct feature_type cache_feature = {"cache", describe_caches, nullptr};
+const struct feature_type memory_topology_feature = {"mem_topology", describe_memory_topology, nullptr};
 const struct feature_type cpu_pmu_caps_feature = {"cpu_pmu_caps", describe_cpu_capabilities, learn_capabilities};
-const struct feature_type hybrid_topology_feature = {"hybrid_topology", describe_hybrid_topology, NULL};
+const struct feature_type hybrid_topology_feature = {"hybrid_topology", describe_hybrid_topology, nullptr};
 const struct feature_type pmu_caps_feature = {"pmu_caps", describe_pmu_capabilities, learn_pmu_capabilities};
-const struct feature_type cpu_domains_feature = {"cpu_domain_info", describe_cpu_domains, NULL};
-const struct feature_type elf_machine_feature = {"e_machine", describe_elf_machine, NULL};
-const struct feature_type cache_line_feature = {"cln_size", describe_cache_line, NULL};
+const struct feature_type cpu_domains_feature = {"cpu_domain_info", describe_cpu_domains, nullptr};
+const struct feature_type elf_machine_feature = {"e_machine", describe_elf_machine, nullptr};
+const struct feature_type cache_line_feature = {"cln_size", describe_cache_line, nullptr};

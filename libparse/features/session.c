@@ -11,7 +11,7 @@ FEATURE_DESCRIBER(describe_text)
 static const char *keep_str(struct pf_recording *recording, struct cursor *in)
 {
     struct pf_bytes text = read_str(in);
-    return text.size ? arena_copy(&recording->arena, text.data, text.size) : NULL;
+    return text.size ? arena_copy(&recording->arena, text.data, text.size) : nullptr;
 }
 
 #define TEXT_FEATURE(feature, name, fact)                                       \
@@ -34,7 +34,7 @@ FEATURE_DESCRIBER(describe_command_line)
 
 static void learn_command_line(struct pf_recording *recording, struct cursor *in)
 {
-    AUTO_BUFFER struct buffer line = {0};
+    AUTO_BUFFER struct buffer line = {};
     for (size_t left = read_count(in, 4); left; left--) {
         struct pf_bytes word = read_str(in);
         put_bytes(&line, word.data, word.size);
@@ -68,7 +68,7 @@ FEATURE_DESCRIBER(describe_events)
     for (; count && cursor_ok(in); count--) {
         struct described_event event = read_described_event(in, attr_size);
         struct pf_attr attr;
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_text(out, "name", event.name);
         if (attr_decode(&event.attr, attr_size, &attr)) {
             show_unsigned(out, "type", attr.type);
@@ -194,15 +194,15 @@ FEATURE_DESCRIBER(describe_packed)
     show_unsigned(out, "compressed_size", cursor_left(&content));
 }
 
-const struct feature_type cpuid_feature = {"cpuid", describe_text, NULL};
+const struct feature_type cpuid_feature = {"cpuid", describe_text, nullptr};
 const struct feature_type command_line_feature = {"cmdline", describe_command_line, learn_command_line};
 const struct feature_type event_description_feature = {"event_desc", describe_events, learn_events};
 const struct feature_type pmu_mappings_feature = {"pmu_mappings", describe_pmus, learn_pmus};
 const struct feature_type groups_feature = {"group_desc", describe_groups, learn_groups};
-const struct feature_type auxtrace_feature = {"auxtrace", describe_trace_index, NULL};
-const struct feature_type sample_time_feature = {"sample_time", describe_sample_time, NULL};
-const struct feature_type clock_resolution_feature = {"clockid", describe_clock_resolution, NULL};
-const struct feature_type directory_feature = {"dir_format", describe_directory, NULL};
-const struct feature_type compressed_feature = {"compressed", describe_compression, NULL};
+const struct feature_type auxtrace_feature = {"auxtrace", describe_trace_index, nullptr};
+const struct feature_type sample_time_feature = {"sample_time", describe_sample_time, nullptr};
+const struct feature_type clock_resolution_feature = {"clockid", describe_clock_resolution, nullptr};
+const struct feature_type directory_feature = {"dir_format", describe_directory, nullptr};
+const struct feature_type compressed_feature = {"compressed", describe_compression, nullptr};
 const struct feature_type clock_data_feature = {"clock_data", describe_clock_data, learn_clock_data};
-const struct feature_type packed_feature = {"packed", describe_packed, NULL};
+const struct feature_type packed_feature = {"packed", describe_packed, nullptr};

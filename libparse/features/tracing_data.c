@@ -42,7 +42,7 @@ static void read_formats(struct cursor *in, const char *system, struct tracing_d
 static struct tracing_data read_tracing_data(struct cursor *in)
 {
     static const char magic[] = "\x17\x08\x44tracing";
-    struct tracing_data data = {0};
+    struct tracing_data data = {};
     expect(in, magic, strlen(magic));
     data.version = cursor_string(in);
     data.is_big_endian = cursor_u8(in);
@@ -81,7 +81,7 @@ static struct pf_tracepoint *parse(const struct tracing_data *data, const struct
         .long_size = data->long_size,
         .printk_formats = data->printk_formats,
     };
-    return tracepoint_parse(tracepoint, arena) ? tracepoint : NULL;
+    return tracepoint_parse(tracepoint, arena) ? tracepoint : nullptr;
 }
 
 void tracing_data_learn(struct pf_recording *recording, struct cursor *in)
@@ -98,11 +98,11 @@ void tracing_data_learn(struct pf_recording *recording, struct cursor *in)
 
 static void describe_formats(const struct tracing_data *data, struct pf_visitor *out)
 {
-    struct arena scratch = {0};
+    struct arena scratch = {};
     show_list(out, "formats");
     array_each (format, &data->formats) {
         const struct pf_tracepoint *tracepoint = parse(data, format, &scratch);
-        show_object(out, NULL);
+        show_object(out, nullptr);
         if (tracepoint)
             tracepoint_describe(tracepoint, out);
         else
@@ -113,7 +113,7 @@ static void describe_formats(const struct tracing_data *data, struct pf_visitor 
     arena_free(&scratch);
 }
 
-void tracing_data_describe(__attribute__((unused)) const struct pf_recording *recording, struct cursor *in,
+void tracing_data_describe([[maybe_unused]] const struct pf_recording *recording, struct cursor *in,
                            struct pf_visitor *out)
 {
     struct tracing_data data = read_tracing_data(in);

@@ -18,9 +18,8 @@ extern const struct feature_type cpu_count_feature, total_memory_feature, cpu_to
 extern const struct feature_type bpf_programs_feature, bpf_types_feature, build_id_feature;
 
 /* The functions of a feature type share their parameters, and few need the recording. */
-#define FEATURE_DESCRIBER(name)                                                                       \
-    static void name(__attribute__((unused)) const struct pf_recording *recording, struct cursor *in, \
-                     struct pf_visitor *out)
+#define FEATURE_DESCRIBER(name) \
+    static void name([[maybe_unused]] const struct pf_recording *recording, struct cursor *in, struct pf_visitor *out)
 
 /* A length, then that many bytes of text and padding. */
 static inline struct pf_bytes read_str(struct cursor *in)
@@ -37,7 +36,7 @@ static inline void show_strs(struct pf_visitor *out, const char *name, struct cu
 {
     show_list(out, name);
     for (size_t left = read_count(in, 4); left; left--)
-        show_text(out, NULL, read_str(in));
+        show_text(out, nullptr, read_str(in));
     show_end(out);
 }
 
@@ -47,7 +46,7 @@ static inline void show_objects(struct pf_visitor *out, const char *name, struct
 {
     show_list(out, name);
     for (; count && cursor_ok(in); count--) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         describe(in, out);
         show_end(out);
     }

@@ -13,7 +13,7 @@ enum trace_kind {
 };
 
 static const char *const trace_names[] = {
-    NULL, "Intel PT", "Intel BTS", "CoreSight", "Arm SPE", "s390 CPUMSF", "HiSilicon PTT", "powerpc VPA DTL",
+    nullptr, "Intel PT", "Intel BTS", "CoreSight", "Arm SPE", "s390 CPUMSF", "HiSilicon PTT", "powerpc VPA DTL",
 };
 
 /* Each release appends to the metadata, so any list of words may end early. */
@@ -79,7 +79,7 @@ static void describe_coresight(struct cursor *in, struct pf_visitor *out)
     show_unsigned(out, "snapshot_mode", cursor_u64(in));
     show_list(out, "cpus");
     for (uint32_t left = (uint32_t)pmu_and_cpus; left && cursor_left(in); left--) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         describe_coresight_cpu(in, version, out);
         show_end(out);
     }
@@ -98,7 +98,7 @@ static void describe_arm_spe(struct cursor *in, struct pf_visitor *out)
     WORDS(&header, UNSIGNED, out, "pmu_type", "cpu_count");
     show_list(out, "cpus");
     while (cursor_left(in) >= 3 * sizeof(uint64_t)) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_hex(out, "magic", cursor_u64(in));
         show_unsigned(out, "cpu", cursor_u64(in));
         struct cursor parameters = parameters_of_cpu(in);
@@ -133,7 +133,7 @@ DESCRIBER(describe_info)
     cursor_skip(in, 4);
     /* Metadata in an unknown layout is not damage: it is left to be shown as bytes. */
     struct cursor trial = *in;
-    describe_metadata(&trial, kind, NULL);
+    describe_metadata(&trial, kind, nullptr);
     if (cursor_ok(&trial))
         describe_metadata(in, kind, out);
 }

@@ -2,11 +2,11 @@
 #include "libparse/fields.h"
 
 /* In each mask, bit 0 means "not available". */
-static const char *const operations[] = {NULL, "load", "store", "prefetch", "execute"};
+static const char *const operations[] = {nullptr, "load", "store", "prefetch", "execute"};
 static const char *const old_levels[] = {
-    NULL,
-    NULL,
-    NULL,
+    nullptr,
+    nullptr,
+    nullptr,
     "L1",
     "LFB",
     "L2",
@@ -19,18 +19,18 @@ static const char *const old_levels[] = {
     "I/O",
     "uncached",
 };
-static const char *const snoops[] = {NULL, "none", "hit", "miss", "hit modified", "forward", "peer"};
-static const char *const tlbs[] = {NULL, NULL, NULL, "L1", "L2", "walker", "fault"};
-static const char *const outcomes[] = {NULL, "hit", "miss"};
-static const char *const locks[] = {NULL, "locked"};
-static const char *const blocks[] = {NULL, "data", "address"};
+static const char *const snoops[] = {nullptr, "none", "hit", "miss", "hit modified", "forward", "peer"};
+static const char *const tlbs[] = {nullptr, nullptr, nullptr, "L1", "L2", "walker", "fault"};
+static const char *const outcomes[] = {nullptr, "hit", "miss"};
+static const char *const locks[] = {nullptr, "locked"};
+static const char *const blocks[] = {nullptr, "data", "address"};
 
 static const char *const levels[] = {
-    NULL,  "L1",  "L2",        "L3",  "L4",  "L2 miss buffer", "memory-side cache", "L0", "uncached",
-    "CXL", "I/O", "any cache", "LFB", "RAM", "PMEM",
+    nullptr, "L1",  "L2",        "L3",  "L4",  "L2 miss buffer", "memory-side cache", "L0", "uncached",
+    "CXL",   "I/O", "any cache", "LFB", "RAM", "PMEM",
 };
 static const char *const hops[] = {
-    NULL, "(other core, same node)", "(other node, same socket)", "(other socket, same board)", "(other board)",
+    nullptr, "(other core, same node)", "(other node, same socket)", "(other socket, same board)", "(other board)",
 };
 
 struct phrase {
@@ -67,7 +67,7 @@ static void spell_level(struct phrase phrase, uint64_t data_src)
     uint64_t mask = data_src >> PERF_MEM_LVL_SHIFT;
     const char *level = name_of(NAMES(levels), data_src >> PERF_MEM_LVLNUM_SHIFT & 15);
     if (level) {
-        add(phrase, " ", data_src >> PERF_MEM_REMOTE_SHIFT & 1 ? "remote" : NULL);
+        add(phrase, " ", data_src >> PERF_MEM_REMOTE_SHIFT & 1 ? "remote" : nullptr);
         add(phrase, " ", level);
         add(phrase, " ", name_of(NAMES(hops), data_src >> PERF_MEM_HOPS_SHIFT & 7));
     } else {
@@ -78,7 +78,7 @@ static void spell_level(struct phrase phrase, uint64_t data_src)
 
 void pf_data_source_spell(uint64_t data_src, struct pf_data_source *source)
 {
-    *source = (struct pf_data_source){0};
+    *source = (struct pf_data_source){};
     add_mask(PHRASE(source->operation), "", data_src >> PERF_MEM_OP_SHIFT, NAMES(operations));
     spell_level(PHRASE(source->level), data_src);
     uint64_t snoop = (data_src >> PERF_MEM_SNOOP_SHIFT & 31) | (data_src >> PERF_MEM_SNOOPX_SHIFT & 3) << 5;

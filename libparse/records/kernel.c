@@ -2,9 +2,7 @@
 #include "libparse/records/sample.h"
 #include "libparse/records/types.h"
 
-enum {
-    MISC_LOST_TO_BPF_FILTER = 1 << 15,
-};
+constexpr int MISC_LOST_TO_BPF_FILTER = 1 << 15;
 
 static void show_thread(struct pf_visitor *out, int32_t pid, int32_t tid)
 {
@@ -192,7 +190,7 @@ DESCRIBER(describe_namespaces)
     size_t count = cursor_count(in, cursor_u64(in), 16);
     show_list(out, "namespaces");
     for (size_t i = 0; i < count; i++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_enum(out, "namespace", i, NAMES(kinds));
         show_unsigned(out, "device", cursor_u64(in));
         show_unsigned(out, "inode", cursor_u64(in));
@@ -294,5 +292,5 @@ const struct record_type *kernel_record_type(uint32_t type)
         [PERF_RECORD_AUX_OUTPUT_HW_ID] = {"AUX_OUTPUT_HW_ID", .describe = describe_hardware_id},
         [PF_RECORD_CALLCHAIN_DEFERRED] = {"CALLCHAIN_DEFERRED", decode_deferred, .describe = describe_deferred},
     };
-    return type && type < COUNT_OF(types) ? &types[type] : NULL;
+    return type && type < COUNT_OF(types) ? &types[type] : nullptr;
 }

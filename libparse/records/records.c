@@ -8,9 +8,7 @@
 #include "libparse/records/sample.h"
 #include "libparse/records/types.h"
 
-enum {
-    HEADER_SIZE = sizeof(struct perf_event_header)
-};
+constexpr int HEADER_SIZE = sizeof(struct perf_event_header);
 
 const struct record_type *linux_record_type(uint32_t type)
 {
@@ -20,7 +18,7 @@ const struct record_type *linux_record_type(uint32_t type)
 const struct record_type *record_type_of(const struct pf_recording *recording, uint32_t type)
 {
     const struct dialect *dialect = recording->dialect;
-    const struct record_type *own = dialect && dialect->record_type ? dialect->record_type(type) : NULL;
+    const struct record_type *own = dialect && dialect->record_type ? dialect->record_type(type) : nullptr;
     return own ?: linux_record_type(type);
 }
 
@@ -35,7 +33,7 @@ static inline const struct pf_event *owner_of(const struct pf_recording *recordi
                                               const struct pf_event *first)
 {
     const struct pf_event *event = table_get(&recording->event_index->by_id, id).pointer;
-    return likely(event) ? event : id == 0 || recording->dialect->tolerates_unknown_ids ? first : NULL;
+    return likely(event) ? event : id == 0 || recording->dialect->tolerates_unknown_ids ? first : nullptr;
 }
 
 static inline const char *find_sample_event(const struct pf_recording *recording, struct pf_bytes bytes,
@@ -46,7 +44,7 @@ static inline const char *find_sample_event(const struct pf_recording *recording
     *event = recording->events.items[0];
     size_t place = recording->events.count == 1 ? 0 : event_layout(*event)->sample.id;
     if (!place)
-        return NULL;
+        return nullptr;
     if (unlikely(recording->event_index->conflict))
         return recording->event_index->conflict;
     if (unlikely(bytes.size < place + 8))
@@ -55,7 +53,7 @@ static inline const char *find_sample_event(const struct pf_recording *recording
     if (unlikely(!owner))
         return "no event has the sample's id";
     *event = owner;
-    return NULL;
+    return nullptr;
 }
 
 static bool may_have_trailer(const struct pf_recording *recording, uint32_t type)
@@ -65,19 +63,19 @@ static bool may_have_trailer(const struct pf_recording *recording, uint32_t type
 
 static const char *find_event(const struct pf_recording *recording, struct pf_record *record)
 {
-    record->event = NULL;
+    record->event = nullptr;
     if (!recording->events.count || !kernel_record_type(record->type))
-        return NULL;
+        return nullptr;
     const struct event_index *index = recording->event_index;
     const struct event *first = index->first_with_trailer;
     if (!first || !may_have_trailer(recording, record->type)) {
         record->event = recording->events.items[0];
-        return NULL;
+        return nullptr;
     }
     record->event = &first->base;
     size_t place = first->layout.trailer.id;
     if (recording->events.count == 1 || !place)
-        return NULL;
+        return nullptr;
     if (record->bytes.size < HEADER_SIZE + place)
         return "the record is too short for its id";
     const uint8_t *id = record->bytes.data + record->bytes.size - place;
@@ -86,7 +84,7 @@ static const char *find_event(const struct pf_recording *recording, struct pf_re
     if (!owner && index->trailers_differ)
         return "no event has the record's id";
     record->event = owner ?: record->event;
-    return NULL;
+    return nullptr;
 }
 
 static const struct layout no_trailer;
@@ -118,7 +116,7 @@ static struct cursor decode_other(struct pf_recording *recording, const struct r
     return body;
 }
 
-__attribute__((noinline)) static const char *check_other(struct pf_recording *recording, struct pf_record *record)
+[[gnu::noinline]] static const char *check_other(struct pf_recording *recording, struct pf_record *record)
 {
     if (record->type == 0)
         return "no record has type 0";
@@ -128,8 +126,8 @@ __attribute__((noinline)) static const char *check_other(struct pf_recording *re
     const struct record_type *type = record_type_of(recording, record->type);
     struct cursor body = decode_other(recording, type, record);
     if (cursor_ok(&body) && type && !type->decode && type->describe)
-        type->describe(recording, record, &body, NULL);
-    return cursor_ok(&body) ? NULL : "the record's fields do not fit its size";
+        type->describe(recording, record, &body, nullptr);
+    return cursor_ok(&body) ? nullptr : "the record's fields do not fit its size";
 }
 
 const char *record_check(struct pf_recording *recording, struct pf_record *record)
@@ -146,8 +144,8 @@ static inline uint64_t time_at(const struct pf_recording *recording, struct pf_b
                : 0;
 }
 
-__attribute__((noinline)) static struct identified identify_other(const struct pf_recording *recording, uint32_t type,
-                                                                  struct pf_bytes bytes)
+[[gnu::noinline]] static struct identified identify_other(const struct pf_recording *recording, uint32_t type,
+                                                          struct pf_bytes bytes)
 {
     struct pf_record record;
     record.type = type;

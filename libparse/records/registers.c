@@ -43,5 +43,5 @@ struct names register_names(const char *arch)
     for (size_t i = 0; arch && i < COUNT_OF(architectures); i++)
         if (strncmp(arch, architectures[i].prefix, strlen(architectures[i].prefix)) == 0)
             return architectures[i].names;
-    return (struct names){0};
+    return (struct names){};
 }

@@ -7,9 +7,7 @@
 #include "libparse/dialects/dialect.h"
 #include "libparse/features/state.h"
 
-enum {
-    REGISTERS_HAVE_VECTORS = 4
-};
+constexpr int REGISTERS_HAVE_VECTORS = 4;
 
 static const char too_short[] = "the sample's fields need more bytes than it has";
 
@@ -62,7 +60,7 @@ static struct pf_branches decode_branches(struct cursor *in, const struct pf_eve
     branches.words = cursor_words(in, branches.count * 3);
     if (event_layout(event)->has_branch_counters != (guess == OTHER_COUNTERS))
         branches.counters = cursor_words(in, branches.count);
-    return cursor_ok(in) ? branches : (struct pf_branches){0};
+    return cursor_ok(in) ? branches : (struct pf_branches){};
 }
 
 static void skip_vector_registers(struct cursor *in)
@@ -125,8 +123,8 @@ static void decode_last_fields(struct cursor *in, const struct layout *layout, s
 }
 
 /* Gives a cursor over what is left of the record. */
-__attribute__((flatten)) static struct cursor walk_tail(const struct pf_recording *recording, struct pf_record *record,
-                                                        enum branch_guess guess)
+[[gnu::flatten]] static struct cursor walk_tail(const struct pf_recording *recording, struct pf_record *record,
+                                                enum branch_guess guess)
 {
     const struct layout *layout = event_layout(record->event);
     struct pf_sample_record *sample = &record->sample;
@@ -174,13 +172,13 @@ static const char *decode_tail_as(const struct pf_recording *recording, struct p
     if (unlikely(!cursor_ok(&rest)))
         return too_short;
     if (likely(!cursor_left(&rest)))
-        return NULL;
+        return nullptr;
     if (cursor_left(&rest) == sizeof(uint64_t) && allows_stack_id(recording, record)) {
         record->fields_in_use = UINT64_MAX;
         record->sample.stack_id = cursor_u64(&rest);
-        return NULL;
+        return nullptr;
     }
-    return event_layout(record->event)->has_unknown_fields ? NULL : "the sample is longer than its fields";
+    return event_layout(record->event)->has_unknown_fields ? nullptr : "the sample is longer than its fields";
 }
 
 static const char *decode_tail(const struct pf_recording *recording, struct pf_record *record)
@@ -190,7 +188,7 @@ static const char *decode_tail(const struct pf_recording *recording, struct pf_r
         return fault;
     bool fits = !decode_tail_as(recording, record, EMPTY_WITHOUT_INDEX) ||
                 (recording->event_index->has_branch_counters && !decode_tail_as(recording, record, OTHER_COUNTERS));
-    return fits ? NULL : fault;
+    return fits ? nullptr : fault;
 }
 
 /* A BPF program writes these samples when the thread runs again, so the kernel's own fields describe another thread. */
@@ -204,10 +202,10 @@ static const char *decode_off_cpu(const struct pf_recording *recording, struct p
     sample->callchain = cursor_words(&in, cursor_u64(&in));
     sample->cgroup = cursor_u64(&in);
     sample->ip = sample->callchain.count > 1 ? pf_word(sample->callchain, 1) : 0; /* after the user marker */
-    return cursor_ok(&in) ? NULL : "the off-CPU sample's values need more bytes than its RAW data has";
+    return cursor_ok(&in) ? nullptr : "the off-CPU sample's values need more bytes than its RAW data has";
 }
 
-__attribute__((always_inline)) static inline void decode_fixed_part(struct pf_record *record, bool swapped)
+[[gnu::always_inline]] static inline void decode_fixed_part(struct pf_record *record, bool swapped)
 {
     const struct layout *layout = event_layout(record->event);
     const uint8_t *bytes = record->bytes.data;
@@ -223,15 +221,15 @@ static inline void prepare(struct pf_record *record)
 {
     uint64_t fields = record->event->sample_fields;
     if (unlikely(record->fields_in_use & ~fields))
-        record->sample = (struct pf_sample_record){0};
+        record->sample = (struct pf_sample_record){};
     record->fields_in_use = fields;
 }
 
-__attribute__((noinline)) static const char *decode_any(const struct pf_recording *recording, struct pf_record *record)
+[[gnu::noinline]] static const char *decode_any(const struct pf_recording *recording, struct pf_record *record)
 {
     prepare(record);
     if (unlikely(record->bytes.size < event_layout(record->event)->fixed_size)) {
-        record->sample = (struct pf_sample_record){0};
+        record->sample = (struct pf_sample_record){};
         return too_short;
     }
     decode_fixed_part(record, recording->swapped);
@@ -255,7 +253,7 @@ const char *sample_check(struct pf_recording *recording, struct pf_record *recor
     if (!is_simple(layout, record->bytes, recording->swapped))
         return decode_any(recording, record);
     record->time = layout->sample.time ? load_u64(record->bytes.data + layout->sample.time, recording->swapped) : 0;
-    return NULL;
+    return nullptr;
 }
 
 void sample_decode(struct pf_recording *recording, struct pf_record *record)

@@ -30,8 +30,8 @@ static inline int32_t load_i32(const uint8_t *bytes, bool swapped)
 }
 
 /* `direction` is 1 for places that count from the start of a record, and -1 for those that count from its end. */
-__attribute__((always_inline)) static inline void origin_decode(struct pf_record *record, const uint8_t *edge,
-                                                                int direction, const struct places *at, bool swapped)
+[[gnu::always_inline]] static inline void origin_decode(struct pf_record *record, const uint8_t *edge, int direction,
+                                                        const struct places *at, bool swapped)
 {
     record->pid = at->tid ? load_i32(edge + direction * at->tid, swapped) : -1;
     record->tid = at->tid ? load_i32(edge + direction * at->tid + 4, swapped) : -1;

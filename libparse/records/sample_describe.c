@@ -4,9 +4,7 @@
 #include "libparse/tracepoint.h"
 #include "support/digits.h"
 
-enum {
-    MEMORY_REGION_SHIFT = 46
-};
+constexpr int MEMORY_REGION_SHIFT = 46;
 
 void origin_describe(const struct pf_record *record, uint64_t sample_type, struct pf_visitor *out)
 {
@@ -33,7 +31,7 @@ void reading_describe(const struct pf_recording *recording, const struct pf_read
     show_list(out, "values");
     for (size_t i = 0; i < reading->count; i++) {
         struct pf_counter_value counter = pf_reading_value(reading, i);
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_unsigned(out, "value", counter.value);
         if (reading->format & PERF_FORMAT_ID) {
             const struct pf_event *event = pf_recording_event_with_id(recording, show_unsigned(out, "id", counter.id));
@@ -117,7 +115,7 @@ static void describe_branch_counters(const struct feature_state *loaded, uint64_
         return;
     show_list(out, "counters");
     for (uint64_t i = 0; i < count; i++)
-        show_unsigned(out, NULL, word >> i * width & (((uint64_t)1 << width) - 1));
+        show_unsigned(out, nullptr, word >> i * width & (((uint64_t)1 << width) - 1));
     show_end(out);
 }
 
@@ -129,7 +127,7 @@ static void describe_branches(const struct pf_recording *recording, const struct
         show_signed(out, "branch_hardware_index", (int64_t)branches->hardware_index);
     show_list(out, "branches");
     for (size_t i = 0; i < branches->count; i++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         describe_branch(pf_branch_at(branches, i), out);
         if (branches->counters.count)
             describe_branch_counters(recording->loaded, pf_word(branches->counters, i), out);

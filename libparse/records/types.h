@@ -12,7 +12,7 @@ extern const struct record_type auxtrace_info_record, auxtrace_record, auxtrace_
 extern const struct record_type schedstat_cpu_record, schedstat_domain_record;
 
 /* The functions of a record type share their parameters, and few need all of them. */
-#define UNUSED __attribute__((unused))
+#define UNUSED [[maybe_unused]]
 #define DECODER(name) \
     static void name(UNUSED struct pf_recording *recording, UNUSED struct cursor *in, struct pf_record *record)
 #define DESCRIBER(name)                                                                                  \

@@ -59,7 +59,7 @@ static uint64_t tracing_data_size(struct cursor *in)
 /* Damage within the data costs only the formats, so it is reported on learning and the record stays valid. */
 static bool is_tracing_data_valid(const struct pf_recording *recording, struct cursor data)
 {
-    tracing_data_describe(recording, &data, NULL);
+    tracing_data_describe(recording, &data, nullptr);
     return cursor_ok(&data);
 }
 
@@ -101,7 +101,7 @@ DESCRIBER(describe_id_index)
     struct cursor guests = cursor_part(in, cursor_left(in) >= count * 16 ? count * 16 : 0);
     show_list(out, "entries");
     for (size_t i = 0; out && i < count; i++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_unsigned(out, "id", cursor_u64(&entries));
         show_signed(out, "index", (int64_t)cursor_u64(&entries));
         show_signed(out, "cpu", (int64_t)cursor_u64(&entries));
@@ -120,7 +120,7 @@ DESCRIBER(describe_thread_map)
     size_t count = cursor_count(in, cursor_u64(in), 24);
     show_list(out, "threads");
     for (size_t i = 0; i < count; i++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_signed(out, "pid", (int64_t)cursor_u64(in));
         show_text(out, "comm", cursor_text(in, 16));
         show_end(out);
@@ -138,18 +138,18 @@ static void describe_cpu_mask(struct cursor *in, struct pf_visitor *out)
         cursor_fail(in);
     for (size_t i = 0; i < count && cursor_ok(in); i++)
         for (uint64_t word = word_size == 8 ? cursor_u64(in) : cursor_u32(in); word; word &= word - 1)
-            show_signed(out, NULL, (int64_t)(i * word_size * 8) + __builtin_ctzll(word));
+            show_signed(out, nullptr, (int64_t)(i * word_size * 8) + __builtin_ctzll(word));
 }
 
 static void describe_cpu_range(struct cursor *in, struct pf_visitor *out)
 {
     if (cursor_u8(in))
-        show_signed(out, NULL, -1);
+        show_signed(out, nullptr, -1);
     cursor_skip(in, 1);
     int first = (int16_t)cursor_u16(in);
     int last = (int16_t)cursor_u16(in);
     for (int cpu = first; out && cpu <= last; cpu++)
-        show_signed(out, NULL, cpu);
+        show_signed(out, nullptr, cpu);
 }
 
 /* CPU -1 stands for any. */
@@ -167,7 +167,7 @@ DESCRIBER(describe_cpu_map)
         describe_cpu_range(in, out);
     else
         for (size_t left = cursor_count(in, cursor_u16(in), 2); left; left--)
-            show_signed(out, NULL, (int16_t)cursor_u16(in));
+            show_signed(out, nullptr, (int16_t)cursor_u16(in));
     show_end(out);
     cursor_rest(in);
 }
@@ -178,7 +178,7 @@ DESCRIBER(describe_stat_config)
     size_t count = cursor_count(in, cursor_u64(in), 16);
     show_list(out, "terms");
     for (size_t i = 0; i < count; i++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_enum(out, "term", cursor_u64(in), NAMES(terms));
         show_unsigned(out, "value", cursor_u64(in));
         show_end(out);
@@ -249,7 +249,7 @@ DESCRIBER(describe_time_conv)
 
 LEARNER(learn_time_conv)
 {
-    recording->facts.time_conversion = read_time_conversion(in, NULL);
+    recording->facts.time_conversion = read_time_conversion(in, nullptr);
 }
 
 /* The content is described with the recording's other features. */
@@ -282,7 +282,7 @@ DESCRIBER(describe_bpf_metadata)
     size_t count = cursor_count(in, cursor_u64(in), 64 + 256);
     show_list(out, "entries");
     for (size_t i = 0; i < count; i++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_text(out, "key", cursor_text(in, 64));
         show_text(out, "value", cursor_text(in, 256));
         show_end(out);
@@ -326,5 +326,5 @@ static const struct record_type *const types[] = {
 
 const struct record_type *user_record_type(uint32_t type)
 {
-    return type - PF_RECORD_HEADER_ATTR < COUNT_OF(types) ? types[type - PF_RECORD_HEADER_ATTR] : NULL;
+    return type - PF_RECORD_HEADER_ATTR < COUNT_OF(types) ? types[type - PF_RECORD_HEADER_ATTR] : nullptr;
 }

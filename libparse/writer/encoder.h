@@ -10,7 +10,7 @@ struct encoder {
     bool swapped;
 };
 
-#define AUTO_ENCODER __attribute__((cleanup(encoder_free)))
+#define AUTO_ENCODER [[gnu::cleanup(encoder_free)]]
 
 static inline void encoder_free(struct encoder *out)
 {

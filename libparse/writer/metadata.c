@@ -201,7 +201,7 @@ static void derive_group_desc(struct metadata *metadata)
 
 static void derive_tracing_data(struct metadata *metadata)
 {
-    const struct pf_tracepoint *any = NULL;
+    const struct pf_tracepoint *any = nullptr;
     uint32_t count = 0;
     array_each (event, &metadata->events)
         if (event->tracepoint.system) {

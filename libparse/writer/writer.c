@@ -26,7 +26,7 @@ enum {
     COMPRESSION_ZSTD = 1,
 };
 
-_Static_assert(ZSTD_COMPRESSBOUND(BYTES_PER_PIECE) <= PIECE_ROOM, "a piece must fit a record");
+static_assert(ZSTD_COMPRESSBOUND(BYTES_PER_PIECE) <= PIECE_ROOM, "a piece must fit a record");
 
 struct pf_writer {
     int descriptor;
@@ -164,7 +164,7 @@ static void write_header(struct pf_writer *writer, struct pf_section data)
     encode_u64(&out, 0x32454c4946524550); /* "PERFILE2" if little-endian */
     encode_u64(&out, HEADER_SIZE);
     encode_u64(&out, ATTR_STRIDE);
-    const struct pf_section sections[] = {writer->attrs, data, {0}};
+    const struct pf_section sections[] = {writer->attrs, data, {}};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         encode_u64(&out, sections[i].offset);
         encode_u64(&out, sections[i].size);

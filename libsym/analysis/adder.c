@@ -39,12 +39,12 @@ struct pf_adder {
     struct batch batch;
 };
 
-__attribute__((noinline)) static uint32_t choose_delegate(struct merger *merger, uint32_t id)
+[[gnu::noinline]] static uint32_t choose_delegate(struct merger *merger, uint32_t id)
 {
     const struct pf_frame *frame = &frames_at(merger->stacks.frames, id)->public;
     merger->functions.count = 0;
     array_push(&merger->functions, pf_frame_function(frame));
-    for (const struct pf_source *source = merger->inlines ? pf_frame_source(frame) : NULL; source;
+    for (const struct pf_source *source = merger->inlines ? pf_frame_source(frame) : nullptr; source;
          source = source->caller)
         array_push(&merger->functions, source->function);
     struct interned *chain =
@@ -102,7 +102,7 @@ struct pf_adder *pf_adder_new(struct pf_profile *profile, bool inlines, unsigned
     return adder;
 }
 
-__attribute__((noinline)) static void submit(struct pf_adder *adder, bool is_last)
+[[gnu::noinline]] static void submit(struct pf_adder *adder, bool is_last)
 {
     /* A worker that lags is mostly loading symbols, which this thread can help with. */
     if (relay_pass(adder->relay, &adder->batch) || is_last)

@@ -186,7 +186,7 @@ static void follow_target(struct pf_listing *listing, struct arena *texts, struc
         keep_only_distance(texts, branch);
     } else if (!is_unrelocated(branch)) {
         const struct pf_function *callee = pf_binary_function_at(listing->function->binary, branch->target);
-        branch->callee = callee->name ? callee : NULL;
+        branch->callee = callee->name ? callee : nullptr;
     }
 }
 
@@ -196,17 +196,17 @@ struct pf_listing *pf_disassemble(const struct pf_function *function, struct pf_
     struct pf_code code;
     if (!function->size || !pf_function_code(function, &code) || !code.bytes.size) {
         fail(error, "the machine code of %s is not at hand", name);
-        return NULL;
+        return nullptr;
     }
-    struct arena texts = {0};
+    struct arena texts = {};
     struct decoder decoder = {.texts = &texts};
     if (!open_decoder(&decoder, &code)) {
         fail(error, "cannot disassemble %s: capstone %d.%d lacks its architecture (ELF machine %u)", name, CS_API_MAJOR,
              CS_API_MINOR, code.machine);
-        return NULL;
+        return nullptr;
     }
 
-    ARRAY(struct pf_instruction) instructions = {0};
+    ARRAY(struct pf_instruction) instructions = {};
     size_t size = code.bytes.size < function->size ? code.bytes.size : function->size;
     for (size_t done = 0; done < size;) {
         struct pf_instruction instruction =
@@ -244,7 +244,7 @@ static size_t first_frame_of(const struct pf_sums *frames, const struct pf_funct
 void pf_listing_weigh(struct pf_listing *listing, const struct pf_sums *frames)
 {
     array_each (instruction, listing)
-        instruction->self = instruction->in_calls = (struct pf_weight){0};
+        instruction->self = instruction->in_calls = (struct pf_weight){};
     for (size_t i = first_frame_of(frames, listing->function);
          i < frames->count && frames->items[i].function == listing->function; i++) {
         const struct pf_sum *sum = &frames->items[i];

@@ -111,7 +111,7 @@ static bool release_marks_preemption(const char *release)
         return true;
     char *rest;
     long major = strtol(release, &rest, 10);
-    return *rest != '.' || major > 4 || (major == 4 && strtol(rest + 1, NULL, 10) >= 17);
+    return *rest != '.' || major > 4 || (major == 4 && strtol(rest + 1, nullptr, 10) >= 17);
 }
 
 struct pf_offcpu *pf_offcpu_new(struct pf_profile *profile, pf_offcpu_sink *sink, void *context)
@@ -152,7 +152,7 @@ static struct waiter *waiter_of(struct pf_offcpu *offcpu, int32_t tid)
 static struct waiter *waiter_of_kernel_tid(struct pf_offcpu *offcpu, int64_t tid)
 {
     if (tid <= 0)
-        return NULL;
+        return nullptr;
     return offcpu->is_in_namespace ? table_get(&offcpu->by_kernel_tid, (uint64_t)tid).pointer
                                    : waiter_of(offcpu, (int32_t)tid);
 }
@@ -169,7 +169,7 @@ static int64_t read_number(const struct pf_record *record, const struct pf_trace
 static void deliver(struct pf_offcpu *offcpu, const struct pf_offcpu_interval *interval)
 {
     offcpu->delivered++;
-    offcpu->delivered_with_stack += interval->stack != NULL;
+    offcpu->delivered_with_stack += interval->stack != nullptr;
     offcpu->sink(offcpu->context, interval);
 }
 
@@ -207,7 +207,7 @@ static void begin_wait(struct pf_offcpu *offcpu, struct waiter *waiter, const st
 {
     find_running(offcpu, waiter);
     waiter->wait = (struct pf_offcpu_interval){.thread = entry->thread,
-                                               .stack = entry->sample ? entry->sample->stack : NULL,
+                                               .stack = entry->sample ? entry->sample->stack : nullptr,
                                                .start = entry->record->time,
                                                .cpu = entry->record->cpu};
     waiter->is_waiting = !waiter->has_exited;
@@ -277,7 +277,7 @@ static void take_wakeup(struct pf_offcpu *offcpu, const struct event_role *role,
     if (!woken || !woken->is_waiting || woken->wait.wake_time || woken->wait.state == PF_OFFCPU_PREEMPTED)
         return;
     woken->wait.wake_time = entry->record->time;
-    woken->wait.waker_stack = entry->sample ? entry->sample->stack : NULL;
+    woken->wait.waker_stack = entry->sample ? entry->sample->stack : nullptr;
     /* The thread that an interrupt happened to stop woke nobody. */
     int64_t flags = read_number(entry->record, role->flags);
     if (entry->record->tid > 0 && (flags < 0 || !(flags & IN_INTERRUPT)))
@@ -352,7 +352,7 @@ static bool note_time(struct pf_offcpu *offcpu, const struct pf_record *record)
 void pf_offcpu_add(struct pf_offcpu *offcpu, const struct pf_entry *entry)
 {
     const struct pf_record *record = entry->record;
-    const struct event_role *role = record->type == PERF_RECORD_SAMPLE ? role_of(offcpu, record->event) : NULL;
+    const struct event_role *role = record->type == PERF_RECORD_SAMPLE ? role_of(offcpu, record->event) : nullptr;
     /* These are the same waits that switches would give. */
     if (offcpu->has_measured_waits) {
         if (entry->sample && role && role->role == MEASURED_WAITS)
@@ -402,7 +402,7 @@ const char *pf_offcpu_advice(const struct pf_offcpu *offcpu)
         return "The recording shows when threads left the CPU, but seldom when they came back, so waits are missing. "
                "Add --switch-events to perf record.";
     if (offcpu->delivered_with_stack)
-        return NULL;
+        return nullptr;
     if (!strcmp(dialect, "simpleperf"))
         return "No stacks of waiting threads were found. Record with simpleperf record --trace-offcpu -g.";
     if (!strcmp(dialect, "hiperf"))

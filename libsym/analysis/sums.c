@@ -54,8 +54,8 @@ static void link_frames(struct walk *walk, bool inlines)
     bool needs_sources = is_by_source(walk->key) || (inlines && !by_binary && walk->key != PF_BY_FRAME);
     array_push(&walk->first_links, 0);
     array_each (frame, &walk->outline->frames) {
-        const struct pf_source *source = needs_sources ? pf_frame_source(*frame) : NULL;
-        add_link(walk, source ? source->function : by_binary ? NULL : pf_frame_function(*frame), source);
+        const struct pf_source *source = needs_sources ? pf_frame_source(*frame) : nullptr;
+        add_link(walk, source ? source->function : by_binary ? nullptr : pf_frame_function(*frame), source);
         array_push(&walk->first_links, (uint32_t)walk->links.count);
     }
 }
@@ -106,10 +106,10 @@ static struct pf_sum new_sum(const struct walk *walk, const struct pf_frame *fra
     bool has_caller = (key == PF_BY_CALL || key == PF_BY_PATH) && walk->path.count;
     return (struct pf_sum){
         .binary = frame->binary,
-        .function = key == PF_BY_FILE ? NULL : link->function,
-        .caller = has_caller ? walk->sums.items[innermost_open(walk)].function : NULL,
-        .frame = key == PF_BY_FRAME ? frame : NULL,
-        .file = is_by_source(key) ? link->source->file : NULL,
+        .function = key == PF_BY_FILE ? nullptr : link->function,
+        .caller = has_caller ? walk->sums.items[innermost_open(walk)].function : nullptr,
+        .frame = key == PF_BY_FRAME ? frame : nullptr,
+        .file = is_by_source(key) ? link->source->file : nullptr,
         .line = key == PF_BY_LINE ? link->source->line : 0,
         .parent = key == PF_BY_PATH ? innermost_open(walk) : PF_NO_PARENT,
     };

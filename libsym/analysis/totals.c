@@ -1,9 +1,7 @@
 #include "libsym/analysis/totals.h"
 
 /* Adding a sample takes three loads in a row that each miss the cache. In a batch, those of many samples overlap. */
-enum {
-    BATCH_SIZE = 128
-};
+constexpr int BATCH_SIZE = 128;
 
 struct pf_totals {
     ARRAY(struct pf_weighted_stack) stacks;
@@ -80,13 +78,13 @@ void pf_totals_clear(struct pf_totals *totals)
     array_each (item, &totals->stacks)
         totals->position_by_stack.items[item->stack->id] = 0;
     totals->stacks.count = totals->batch_count = totals->outline.nodes.count = 0;
-    totals->weight = (struct pf_weight){0};
+    totals->weight = (struct pf_weight){};
 }
 
 const struct pf_weighted_stack *pf_totals_stack(const struct pf_totals *totals, size_t index)
 {
     add_batch((struct pf_totals *)totals); /* which changes nothing that a caller can see */
-    return index < totals->stacks.count ? &totals->stacks.items[index] : NULL;
+    return index < totals->stacks.count ? &totals->stacks.items[index] : nullptr;
 }
 
 struct pf_weight pf_totals_weight(const struct pf_totals *totals)
@@ -109,7 +107,7 @@ static uint32_t frame_index(struct pf_totals *totals, const struct pf_frame *fra
 /* Lists the stacks and their callers, each after its caller, and sets their extents to 1. */
 static void list_nodes(struct pf_totals *totals, stack_list *nodes)
 {
-    AUTO_ARRAY stack_list missing = {0};
+    AUTO_ARRAY stack_list missing = {};
     uint32_t *extents = totals->extent_by_stack.items;
     for (size_t i = 0; i < totals->stacks.count; i++) {
         if (i + 2 * LOOKAHEAD < totals->stacks.count) {
@@ -160,7 +158,7 @@ const struct outline *totals_outline(struct pf_totals *totals)
     outline->frames.count = 0;
     outline->stacks = totals->stacks.items;
     array_at(&totals->extent_by_stack, totals->position_by_stack.count);
-    AUTO_ARRAY stack_list nodes = {0};
+    AUTO_ARRAY stack_list nodes = {};
     list_nodes(totals, &nodes);
     array_reserve(&outline->nodes, nodes.count);
     outline->nodes.count = nodes.count;

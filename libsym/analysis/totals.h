@@ -6,9 +6,7 @@
 #include <pftools/totals.h>
 
 /* How many items ahead a loop prefetches. */
-enum {
-    LOOKAHEAD = 8
-};
+constexpr int LOOKAHEAD = 8;
 
 struct outline_node {
     uint32_t frame;    /* an index into the outline's frames */

@@ -71,8 +71,8 @@ static bool reaches_percent(const struct assessment *state, uint64_t samples, do
 }
 
 /* A finding that affects a hundredth of the samples is serious, unless its kind is only ever for the record. */
-__attribute__((format(printf, 3, 4))) static void add(struct assessment *state, struct pf_finding finding,
-                                                      const char *format, ...)
+[[gnu::format(printf, 3, 4)]] static void add(struct assessment *state, struct pf_finding finding, const char *format,
+                                              ...)
 {
     const unsigned mild = 1 << PF_FINDING_UNVERIFIED_BINARY | 1 << PF_FINDING_NO_LINES | 1 << PF_FINDING_NO_STACKS;
     finding.is_serious |= !(mild >> finding.kind & 1) && reaches_percent(state, finding.samples, 1);
@@ -232,7 +232,7 @@ static bool is_stray(const struct pf_binary_share *share)
 
 static void check_binaries(struct assessment *state)
 {
-    AUTO_ARRAY ARRAY(struct binary_facts) all = {0};
+    AUTO_ARRAY ARRAY(struct binary_facts) all = {};
     const struct pf_frame *frame;
     for (size_t id = 0; (frame = pf_profile_frame(state->profile, id)); id++) {
         uint64_t samples = pf_profile_frame_samples(state->profile, frame);
@@ -365,7 +365,7 @@ static void check_stack_ends(struct assessment *state)
     if (state->facts->stacks_may_be_merged && flat < tally->samples)
         add(state,
             finding_of(PF_FINDING_MERGED_STACKS, 0,
-                       by_dialect(state, NULL, "To avoid that, record with simpleperf record --no-callchain-joiner.",
+                       by_dialect(state, nullptr, "To avoid that, record with simpleperf record --no-callchain-joiner.",
                                   "To avoid that, record with hiperf record --disable-callstack-expand.")),
             "the recorder may have guessed the outer frames of some stacks from other samples");
 }

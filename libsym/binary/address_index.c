@@ -9,7 +9,7 @@ enum {
 
 static void sort_by_digit(const struct address_entry *from, struct address_entry *to, size_t count, unsigned shift)
 {
-    size_t starts[DIGITS + 1] = {0};
+    size_t starts[DIGITS + 1] = {};
     for (size_t i = 0; i < count; i++)
         starts[(from[i].address >> shift) % DIGITS + 1]++;
     for (size_t digit = 1; digit < DIGITS; digit++)
@@ -29,7 +29,7 @@ bool address_index_sort(address_index *index)
     }
     if (is_sorted)
         return true;
-    struct address_entry *spare = reallocate(NULL, index->count, sizeof *spare);
+    struct address_entry *spare = reallocate(nullptr, index->count, sizeof *spare);
     while (differing) {
         unsigned shift = (unsigned)__builtin_ctzll(differing);
         differing &= ~((uint64_t)(DIGITS - 1) << shift);

@@ -6,7 +6,6 @@
 
 #include "support/array.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 struct address_entry {

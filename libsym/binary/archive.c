@@ -53,7 +53,7 @@ static bool unpack_zstd(struct pf_bytes in, struct buffer *out)
     ZSTD_DStream *stream = ZSTD_createDStream();
     ZSTD_inBuffer input = {in.data, in.size, 0};
     size_t result = 1;
-    for (bool has_more = stream != NULL; has_more && out->size < LARGEST_CONTENT;) {
+    for (bool has_more = stream != nullptr; has_more && out->size < LARGEST_CONTENT;) {
         ZSTD_outBuffer output = {buffer_reserve(out, STEP), STEP, 0};
         result = ZSTD_decompressStream(stream, &output, &input);
         out->size += output.pos;
@@ -78,7 +78,7 @@ struct pf_bytes decompress(struct pf_bytes compressed, struct buffer *room)
     case 0x28:
         return content_if(unpack_zstd(compressed, room), room);
     default:
-        return (struct pf_bytes){0};
+        return (struct pf_bytes){};
     }
 }
 
@@ -135,5 +135,5 @@ struct pf_bytes archive_member(struct pf_bytes bytes, const char *name, struct b
             return data;
         return content_if(method == ZIP_DEFLATED && unpack_deflate(data, RAW_WINDOW, room), room);
     }
-    return (struct pf_bytes){0};
+    return (struct pf_bytes){};
 }

@@ -39,7 +39,7 @@ struct key {
     struct pf_build_id build_id;
     uint8_t kind, is_guest, is_inferred, is_compat_vdso, unused[3];
 };
-_Static_assert(offsetof(struct key, unused) + sizeof(((struct key *)0)->unused) == sizeof(struct key), "padding");
+static_assert(offsetof(struct key, unused) + sizeof(((struct key *)0)->unused) == sizeof(struct key), "padding");
 
 struct binaries *binaries_new(struct pf_recording *recording, const struct pf_symbol_options *options, unsigned jobs,
                               struct pf_error *error)
@@ -48,12 +48,12 @@ struct binaries *binaries_new(struct pf_recording *recording, const struct pf_sy
     set->recording = recording;
     set->listed_ids.recording = recording;
     set->jobs = jobs;
-    set->is_packed = pf_recording_feature_with_id(recording, PF_FEATURE_PACKED) != NULL;
+    set->is_packed = pf_recording_feature_with_id(recording, PF_FEATURE_PACKED) != nullptr;
     set->is_linux = strcmp(pf_recording_header(recording)->dialect, "linux") == 0;
     if (!search_init(&set->search, recording, options, error) ||
         (options->proguard_mapping && !(set->proguard = proguard_open(options->proguard_mapping, error)))) {
         binaries_free(set);
-        return NULL;
+        return nullptr;
     }
     return set;
 }
@@ -61,7 +61,7 @@ struct binaries *binaries_new(struct pf_recording *recording, const struct pf_sy
 void binaries_stop_thread(struct binaries *set)
 {
     worker_finish(set->kernel_reader);
-    set->kernel_reader = NULL;
+    set->kernel_reader = nullptr;
 }
 
 void binaries_free(struct binaries *set)
@@ -86,7 +86,7 @@ void binaries_free(struct binaries *set)
 
 struct binary *binaries_at(const struct binaries *set, size_t id)
 {
-    return id < set->all.count ? set->all.items[id] : NULL;
+    return id < set->all.count ? set->all.items[id] : nullptr;
 }
 
 struct binary *binaries_add(struct binaries *set, struct pf_binary identity, const struct symbol_source *source,
@@ -94,7 +94,7 @@ struct binary *binaries_add(struct binaries *set, struct pf_binary identity, con
 {
     struct binary *binary = arena_new(&set->arena, struct binary);
     identity.id = (uint32_t)set->all.count;
-    identity.path = identity.path ? arena_string(&set->arena, identity.path) : NULL;
+    identity.path = identity.path ? arena_string(&set->arena, identity.path) : nullptr;
     *binary =
         (struct binary){.public = identity, .set = set, .source = source, .state = state, .proguard = set->proguard};
     binary_init(binary, &set->search.options, &set->functions);
@@ -139,9 +139,8 @@ static struct binary *kernel_of(const struct binaries *set, bool is_guest, int32
     return is_guest ? table_get(&set->guest_kernels, (uint32_t)pid).pointer : set->kernel;
 }
 
-static void open_binary(void *context, void *binary)
+static void open_binary(void *, void *binary)
 {
-    (void)context;
     pf_binary_origin(binary);
 }
 
@@ -163,7 +162,7 @@ static void adopt_kernel(struct binaries *set, struct binary *kernel, bool is_gu
     set->kernel = kernel;
     /* Its symbols are the largest table of most recordings, and nearly always wanted. */
     if (set->jobs > 1 && set->is_linux && !set->is_packed && !set->kernel_reader && may_sample_kernel(set->recording)) {
-        set->kernel_reader = worker_start(set->jobs, 1, open_binary, NULL);
+        set->kernel_reader = worker_start(set->jobs, 1, open_binary, nullptr);
         worker_submit(set->kernel_reader, &kernel->public);
     }
 }
@@ -309,7 +308,7 @@ static struct binary *jit_map_of(struct binaries *set, int32_t pid)
 static struct binary *jitdump_of(struct binaries *set, const struct pf_mmap *mmap)
 {
     if (set->is_packed || !mmap->is_executable || !strstr(mmap->path, "jit-"))
-        return NULL;
+        return nullptr;
     struct key key = {.kind = PF_CODE_JIT, .guest = mmap->pid, .inode = mmap->inode};
     union table_value *slot = binary_slot(set, &key, mmap->path);
     if (!slot->pointer)
@@ -324,8 +323,8 @@ static uint64_t saturated_end(uint64_t start, uint64_t size)
 
 static void map_generated(struct binaries *set, const struct pf_ksymbol *ksymbol, struct pf_mapping *mapping)
 {
-    *mapping =
-        (struct pf_mapping){ksymbol->address, saturated_end(ksymbol->address, ksymbol->size), -ksymbol->address, NULL};
+    *mapping = (struct pf_mapping){ksymbol->address, saturated_end(ksymbol->address, ksymbol->size), -ksymbol->address,
+                                   nullptr};
     if (ksymbol->is_removal)
         return;
     union table_value *slot =
@@ -357,15 +356,15 @@ bool binaries_map(struct binaries *set, const struct pf_record *record, const st
     const struct pf_mmap *mmap = &record->mmap;
     struct pf_placement placement = pf_recording_place(set->recording, record);
     *in_kernel_space = placement.in_kernel_space;
-    *mapping =
-        (struct pf_mapping){mmap->start, saturated_end(mmap->start, mmap->size), offset_bias(mmap, &placement), NULL};
+    *mapping = (struct pf_mapping){mmap->start, saturated_end(mmap->start, mmap->size), offset_bias(mmap, &placement),
+                                   nullptr};
     /* perf writes this where the kernel's addresses are hidden from it. */
     if (placement.kind == PF_CODE_KERNEL && !mmap->start && !mmap->size)
         mapping->end = UINT64_MAX;
     if (placement.kind == PF_CODE_UNMAPPED || mapping->start == mapping->end)
         return false;
 
-    struct binary *binary = NULL;
+    struct binary *binary = nullptr;
     bool is_plain_memory = placement.kind == PF_CODE_ANONYMOUS && !placement.table && !placement.in_kernel_space;
     if (placement.kind == PF_CODE_KERNEL && strcmp(mmap->path, "__entry_SYSCALL_64_trampoline") == 0 && set->kernel) {
         binary = set->kernel; /* a second view of the kernel's code, whose own address is the file offset */
@@ -416,7 +415,7 @@ static struct binary *unmapped_symbols(struct binaries *set, bool in_kernel, int
         .is_absolute = true,
     };
     if (!placement.table || !pf_placement_find(&placement, address))
-        return NULL;
+        return nullptr;
     if (in_kernel && set->kernel)
         return set->kernel;
     union table_value *slot = binary_slot(set, &(struct key){.kind = placement.kind, .table = placement.table}, path);
@@ -441,7 +440,7 @@ static struct binary *implied_kernel(struct binaries *set)
 struct binary *binaries_unmapped(struct binaries *set, unsigned cpumode, int32_t pid, uint64_t address)
 {
     bool in_kernel = cpumode == PERF_RECORD_MISC_KERNEL;
-    struct binary *binary = NULL;
+    struct binary *binary = nullptr;
     if (in_kernel || (pid >= 0 && !is_guest_mode(cpumode)))
         binary = unmapped_symbols(set, in_kernel, pid, address);
     if (!binary && in_kernel && !set->kernel && set->is_linux)
@@ -449,7 +448,7 @@ struct binary *binaries_unmapped(struct binaries *set, unsigned cpumode, int32_t
     if (binary)
         return binary;
     if (!set->unmapped)
-        set->unmapped = binaries_add(set, (struct pf_binary){.kind = PF_CODE_UNMAPPED}, NULL, NULL);
+        set->unmapped = binaries_add(set, (struct pf_binary){.kind = PF_CODE_UNMAPPED}, nullptr, nullptr);
     return set->unmapped;
 }
 

@@ -31,7 +31,7 @@ static const struct symbol_source no_source;
 
 void binary_init(struct binary *binary, const struct pf_symbol_options *options, struct function_count *count)
 {
-    pthread_mutex_init(&binary->lock, NULL);
+    pthread_mutex_init(&binary->lock, nullptr);
     binary->names = arena_new(&binary->arena, struct binary_names);
     *binary->names = (struct binary_names){
         .options = options,
@@ -102,7 +102,7 @@ bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address
     if (source->address_of)
         return source->address_of(binary, offset, address);
     *address = offset;
-    return source->find_symbol != NULL;
+    return source->find_symbol != nullptr;
 }
 
 const struct pf_function *binary_unknown_function(struct binary *binary)
@@ -113,7 +113,7 @@ const struct pf_function *binary_unknown_function(struct binary *binary)
 struct elf_files *binary_elf_files(struct binary *binary)
 {
     HOLD_LOCK(&binary->lock);
-    return !binary->is_sealed && binary->source->elf_files ? binary->source->elf_files(binary) : NULL;
+    return !binary->is_sealed && binary->source->elf_files ? binary->source->elf_files(binary) : nullptr;
 }
 
 static const char *shown_name(struct binary *binary, const char *stored)
@@ -131,7 +131,7 @@ static const char *const *shown_aliases(struct binary *binary, const char *const
     size_t count = 0;
     while (stored && stored[count])
         count++;
-    const char **shown = count ? arena_array(&binary->arena, const char *, count + 1) : NULL;
+    const char **shown = count ? arena_array(&binary->arena, const char *, count + 1) : nullptr;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         /* The variants of a C++ constructor are one function to a reader. */
@@ -139,7 +139,7 @@ static const char *const *shown_aliases(struct binary *binary, const char *const
         if (strcmp(alias, name) != 0 && (!kept || strcmp(alias, shown[kept - 1]) != 0))
             shown[kept++] = alias;
     }
-    return kept ? shown : NULL;
+    return kept ? shown : nullptr;
 }
 
 static struct function *function_new(struct binary *binary, const struct symbol *symbol)
@@ -165,7 +165,7 @@ static struct function *function_new(struct binary *binary, const struct symbol 
 static const struct pf_function *function_at(struct binary *binary, uint64_t address)
 {
     const struct symbol_source *source = opened_source(binary);
-    struct symbol symbol = {0};
+    struct symbol symbol = {};
     if (!source->find_symbol || !source->find_symbol(binary, address, &symbol))
         return binary_unknown_function(binary);
     union table_value *slot = table_slot(&binary->names->functions, symbol.address);
@@ -206,7 +206,7 @@ bool pf_function_code(const struct pf_function *function, struct pf_code *code)
     struct binary *binary = binary_of(function->binary);
     HOLD_LOCK(&binary->lock);
     const struct symbol_source *source = opened_source(binary);
-    *code = (struct pf_code){0};
+    *code = (struct pf_code){};
     return function->name && !function->is_inlined && source->find_code && source->find_code(binary, function, code);
 }
 
@@ -238,7 +238,7 @@ static void add_link(void *context, const struct source_line *line)
     struct pf_source *link = arena_new(&binary->arena, struct pf_source);
     *link = (struct pf_source){
         .function = chain->is_complete ? chain->physical : inlined_function(binary, line->inlined_name),
-        .file = line->file ? intern_string(&binary->names->files, line->file)->bytes : NULL,
+        .file = line->file ? intern_string(&binary->names->files, line->file)->bytes : nullptr,
         .line = line->line,
     };
     *chain->end = link;
@@ -258,7 +258,7 @@ const struct pf_source *pf_binary_source_at(const struct pf_binary *public, uint
         source->find_lines(binary, address, add_link, &chain);
     if (!first)
         return &((const struct function *)chain.physical)->without_line;
-    add_link(&chain, &(struct source_line){0});
+    add_link(&chain, &(struct source_line){});
     table_slot(&binary->names->sources, address)->pointer = (void *)first;
     return first;
 }

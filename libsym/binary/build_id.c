@@ -29,7 +29,7 @@ struct pf_build_id build_id_in_notes(struct cursor notes)
         if (type == NT_GNU_BUILD_ID && name.size == sizeof "GNU" && memcmp(name.data, "GNU", name.size) == 0)
             return build_id_of(content);
     }
-    return (struct pf_build_id){0};
+    return (struct pf_build_id){};
 }
 
 struct pf_build_id build_id_of_running_kernel(void)
@@ -38,7 +38,7 @@ struct pf_build_id build_id_of_running_kernel(void)
     uint8_t notes[4096];
     int descriptor = open_regular_file("/sys/kernel/notes", &status);
     if (descriptor < 0)
-        return (struct pf_build_id){0};
+        return (struct pf_build_id){};
     ssize_t size = read(descriptor, notes, sizeof notes);
     close(descriptor);
     return build_id_in_notes(cursor_over((struct pf_bytes){notes, (size_t)MAX(size, 0)}, false));
@@ -63,7 +63,7 @@ bool build_ids_equal(const struct pf_build_id *a, const struct pf_build_id *b)
 
 struct build_id_text build_id_spell(const struct pf_build_id *id)
 {
-    struct build_id_text text = {0};
+    struct build_id_text text = {};
     for (size_t i = 0; i < id->size; i++) {
         text.hex[2 * i] = "0123456789abcdef"[id->bytes[i] >> 4];
         text.hex[2 * i + 1] = "0123456789abcdef"[id->bytes[i] & 15];

@@ -4,7 +4,7 @@
 #include "support/cursor.h"
 
 struct build_id_text {
-    char hex[2 * sizeof((struct pf_build_id){0}.bytes) + 1];
+    char hex[2 * sizeof((struct pf_build_id){}.bytes) + 1];
 };
 
 /* An id of more than 20 bytes is cut, as recorders cut it. */

@@ -18,9 +18,9 @@ const char *debuginfod_fetch(const struct pf_build_id *id, enum debuginfod_kind 
         dlsym(library, kind == DEBUGINFOD_EXECUTABLE ? "debuginfod_find_executable" : "debuginfod_find_debuginfo");
 
     struct pf_build_id trimmed = build_id_trimmed(*id);
-    void *client = begin && end && find && trimmed.size ? begin() : NULL;
+    void *client = begin && end && find && trimmed.size ? begin() : nullptr;
     if (client) {
-        AUTO_FREE char *path = NULL;
+        AUTO_FREE char *path = nullptr;
         int descriptor = find(client, trimmed.bytes, trimmed.size, &path);
         if (descriptor >= 0) {
             candidates_add(found, "%s", path);
@@ -29,5 +29,5 @@ const char *debuginfod_fetch(const struct pf_build_id *id, enum debuginfod_kind 
         end(client);
     }
     dlclose(library);
-    return NULL;
+    return nullptr;
 }

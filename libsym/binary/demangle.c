@@ -60,7 +60,7 @@ const char *demangle(const char *name, bool with_parameters, struct arena *arena
         return name;
 
     AUTO_FREE char *mangled = allocate_format("%.*s", (int)length, name);
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer text = {};
     if (!put_demangled(&text, mangled, with_parameters ? DMGL_PARAMS | DMGL_ANSI : DMGL_NO_OPTS))
         return name;
     if (with_parameters || strcmp(name + length, "@plt") == 0)

@@ -3,7 +3,5 @@
 
 #include "support/arena.h"
 
-#include <stdbool.h>
-
 /* The C++ or Rust name, made in `arena`; or `name` itself if it is not mangled, or is too large once demangled. */
 const char *demangle(const char *name, bool with_parameters, struct arena *arena);

@@ -56,5 +56,5 @@ Elf_Data *dynamic_symbols_of(const struct elf_file *file, struct pf_bytes *names
     *names = cursor_bytes(&in, dynamic_value(file, DT_STRSZ));
     in = elf_file_memory_at(file, dynamic_value(file, DT_SYMTAB));
     struct pf_bytes table = cursor_bytes(&in, symbol_count(file) * gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT));
-    return table.size ? elf_getdata_rawchunk(file->elf, table.data - file->bytes.data, table.size, ELF_T_SYM) : NULL;
+    return table.size ? elf_getdata_rawchunk(file->elf, table.data - file->bytes.data, table.size, ELF_T_SYM) : nullptr;
 }

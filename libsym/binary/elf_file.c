@@ -29,7 +29,7 @@ static struct elf_section describe_section(const struct elf_file *file, Elf_Scn 
 bool elf_file_next_section(const struct elf_file *file, struct elf_section *section)
 {
     *section = describe_section(file, elf_nextscn(file->elf, section->handle));
-    return section->handle != NULL;
+    return section->handle != nullptr;
 }
 
 struct elf_section elf_file_section_at(const struct elf_file *file, size_t index)
@@ -39,7 +39,7 @@ struct elf_section elf_file_section_at(const struct elf_file *file, size_t index
 
 struct elf_section elf_file_section(const struct elf_file *file, const char *name)
 {
-    struct elf_section section = {0};
+    struct elf_section section = {};
     while (elf_file_next_section(file, &section) && strcmp(section.name, name) != 0)
         continue;
     return section;
@@ -73,7 +73,7 @@ static const char *read_sections(struct elf_file *file)
     if (elf_getshdrnum(file->elf, &count) != 0 || (file->header.e_shoff && !count))
         return "is cut short, or its section headers are damaged";
     bool has_real_code = false, has_hollow_code = false;
-    for (struct elf_section section = {0}; elf_file_next_section(file, &section);) {
+    for (struct elf_section section = {}; elf_file_next_section(file, &section);) {
         const GElf_Shdr *header = &section.header;
         bool is_hollow = header->sh_type == SHT_NOBITS;
         if (header->sh_flags & SHF_EXECINSTR)
@@ -87,7 +87,7 @@ static const char *read_sections(struct elf_file *file)
         file->has_debug_frame |= strcmp(section.name, ".debug_frame") == 0;
     }
     file->has_code = has_real_code || !has_hollow_code;
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_segments(struct elf_file *file)
@@ -110,12 +110,12 @@ static const char *read_segments(struct elf_file *file)
         else if (segment.p_type == PT_NOTE)
             read_notes(file, segment.p_offset, segment.p_filesz);
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_headers(struct elf_file *file, int descriptor)
 {
-    file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
     if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
         return "has a damaged ELF header";
     file->bytes.data = (const uint8_t *)elf_rawfile(file->elf, &file->bytes.size);
@@ -143,7 +143,7 @@ static struct elf_file *open_descriptor(const char *path, int descriptor, bool i
     if (!*fault)
         return file;
     elf_file_free(file);
-    return NULL;
+    return nullptr;
 }
 
 /* libelf writes to an image that it is given in memory, so handles cannot share one. They can share a file. */
@@ -155,13 +155,13 @@ struct elf_file *elf_file_from_bytes(const char *name, struct pf_bytes bytes, co
     if (copy >= 0)
         close(copy);
     *fault = "could not be copied to memory";
-    return NULL;
+    return nullptr;
 }
 
 static const char *fault_of_errno(void)
 {
     if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)
-        return NULL;
+        return nullptr;
     return errno == EINVAL ? "is not a regular file" : errno == EACCES ? "may not be read" : "cannot be opened";
 }
 
@@ -172,12 +172,12 @@ static struct elf_file *open_packaged(const char *path, const char *container, c
     struct stat status;
     if (!map_file(container, &content, &status)) {
         *fault = fault_of_errno();
-        return NULL;
+        return nullptr;
     }
-    AUTO_BUFFER struct buffer room = {0};
+    AUTO_BUFFER struct buffer room = {};
     struct pf_bytes bytes = member ? archive_member(content, member, &room) : decompress(content, &room);
     *fault = member ? "is not in its archive, or the archive is damaged" : "cannot be decompressed";
-    struct elf_file *file = bytes.size ? elf_file_from_bytes(path, bytes, fault) : NULL;
+    struct elf_file *file = bytes.size ? elf_file_from_bytes(path, bytes, fault) : nullptr;
     if (file)
         file->status = status;
     unmap_file(&content);
@@ -192,14 +192,14 @@ struct elf_file *elf_file_open(const char *path, const char **fault)
         *fault = fault_of_errno();
         const char *mark = strrchr(path, '!');
         if (*fault || !mark)
-            return NULL;
+            return nullptr;
         AUTO_FREE char *archive = allocate_format("%.*s", (int)(mark - path), path);
         return open_packaged(path, archive, mark + 1 + (mark[1] == '/'), fault);
     }
     /* The build-id cache keeps a compressed module under the name "elf". */
     if (!has_elf_magic(descriptor) && (strstr(path, ".ko.") || strstr(path, "/.build-id/"))) {
         close(descriptor);
-        return open_packaged(path, path, NULL, fault);
+        return open_packaged(path, path, nullptr, fault);
     }
     struct elf_file *file = open_descriptor(path, descriptor, false, fault);
     if (file)

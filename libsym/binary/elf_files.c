@@ -11,7 +11,7 @@
 
 static char *directory_of(const char *path, struct arena *arena)
 {
-    AUTO_FREE char *resolved = realpath(path, NULL);
+    AUTO_FREE char *resolved = realpath(path, nullptr);
     return dirname(arena_string(arena, resolved ? resolved : path));
 }
 
@@ -30,7 +30,7 @@ static const char *why_not_its_debug_file(struct elf_files *files, const struct 
     if (files->main->build_id.size)
         return identity_check_build_id(&files->main->build_id, file, &files->arena);
     if (files->debuglink && libdeflate_crc32(0, file->bytes.data, file->bytes.size) == files->debuglink_checksum)
-        return NULL;
+        return nullptr;
     return arena_format(&files->arena, "%s does not have the checksum that the debug link asks for", file->path);
 }
 
@@ -108,7 +108,7 @@ static void find_debug_file(struct elf_files *files)
 {
     struct search *search = files->search;
     const struct pf_build_id *id = &files->main->build_id;
-    AUTO_CANDIDATES struct candidates found = {0};
+    AUTO_CANDIDATES struct candidates found = {};
     search_caches(search, id, "debug", &found);
     if (try_place(files, &found))
         return;
@@ -147,9 +147,9 @@ static Elf *begin(struct elf_files *files, const struct elf_file *file, bool kee
 {
     int descriptor = elf_file_reopen(file);
     if (descriptor < 0)
-        return NULL;
-    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    if (elf_rawfile(elf, NULL) && keeps_descriptor) {
+        return nullptr;
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
+    if (elf_rawfile(elf, nullptr) && keeps_descriptor) {
         HOLD_LOCK(&files->lock);
         array_push(&files->descriptors, descriptor);
         return elf;
@@ -168,23 +168,23 @@ void elf_files_close_descriptors(struct elf_files *files)
 
 Elf *elf_files_begin_code(struct elf_files *files)
 {
-    return files->main->has_code ? begin(files, files->main, false) : NULL;
+    return files->main->has_code ? begin(files, files->main, false) : nullptr;
 }
 
 Elf *elf_files_begin_debug(struct elf_files *files, const char **path)
 {
-    const struct elf_file *file = files->main->has_dwarf ? NULL : elf_files_debug(files);
+    const struct elf_file *file = files->main->has_dwarf ? nullptr : elf_files_debug(files);
     if (!file || !(file->has_dwarf || file->has_debug_frame))
         file = files->main;
     if (!file->has_dwarf && !file->has_debug_frame)
-        return NULL;
+        return nullptr;
     *path = file->path;
     return begin(files, file, true);
 }
 
 static Elf *begin_first_match(struct elf_files *files, struct candidates *candidates, const struct pf_build_id *id)
 {
-    Elf *elf = NULL;
+    Elf *elf = nullptr;
     for (size_t i = 0; i < candidates->paths.count && !elf; i++) {
         const char *fault;
         struct elf_file *file = elf_file_open(candidates->paths.items[i], &fault);
@@ -200,8 +200,8 @@ Elf *elf_files_begin_alternate(struct elf_files *files, const char *path, const 
 {
     struct search *search = files->search;
     struct pf_build_id id = build_id_of((struct pf_bytes){build_id, build_id_size});
-    const struct elf_file *debug = files->main->has_dwarf ? NULL : elf_files_debug(files);
-    AUTO_CANDIDATES struct candidates found = {0};
+    const struct elf_file *debug = files->main->has_dwarf ? nullptr : elf_files_debug(files);
+    AUTO_CANDIDATES struct candidates found = {};
     const char *beside = directory_of((debug ? debug : files->main)->path, &found.arena);
     if (path[0] == '/') {
         if (search->options.symfs)

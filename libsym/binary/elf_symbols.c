@@ -106,7 +106,7 @@ static void read_section(struct elf_symbols *symbols, const struct elf_file *fil
 {
     struct elf_section strings = elf_file_section_at(file, table->header.sh_link);
     struct cursor names = elf_file_content(file, &strings);
-    Elf_Data *data = strings.header.sh_type == SHT_STRTAB ? elf_getdata(table->handle, NULL) : NULL;
+    Elf_Data *data = strings.header.sh_type == SHT_STRTAB ? elf_getdata(table->handle, nullptr) : nullptr;
     index_section(symbols, (struct symbol_section){file, data, cursor_rest(&names)});
 }
 
@@ -119,7 +119,7 @@ static void read_dynamic_segment(struct elf_symbols *symbols)
 
 static void read_sections(struct elf_symbols *symbols, const struct elf_file *file, GElf_Word type)
 {
-    struct elf_section section = {0};
+    struct elf_section section = {};
     while (file && elf_file_next_section(file, &section)) {
         if (section.header.sh_type == type) {
             read_section(symbols, file, &section);
@@ -134,7 +134,7 @@ static void read_mini_debug_info(struct elf_symbols *symbols)
     if (!section.handle)
         return;
     struct cursor in = elf_file_content(symbols->main, &section);
-    AUTO_BUFFER struct buffer room = {0};
+    AUTO_BUFFER struct buffer room = {};
     const char *fault;
     symbols->mini_debug_info = elf_file_from_bytes(symbols->main->path, decompress(cursor_rest(&in), &room), &fault);
     if (fault)
@@ -211,7 +211,7 @@ static uint64_t merit(const struct stored_symbol *symbol, struct arena *scratch)
 static struct stored_symbol best_of(const struct elf_symbols *symbols, size_t first, size_t end)
 {
     struct stored_symbol best = symbol_at(symbols, first);
-    struct arena scratch = {0};
+    struct arena scratch = {};
     uint64_t best_merit = 0;
     for (size_t i = first; i < end && end - first > 1; i++) {
         struct stored_symbol symbol = symbol_at(symbols, i);
@@ -240,8 +240,8 @@ static const char *const *aliases_of(struct elf_symbols *symbols, size_t first, 
         if (is_new)
             names[count++] = name;
     }
-    names[count] = NULL;
-    return count ? arena_copy(&symbols->arena, names, (count + 1) * sizeof *names) : NULL;
+    names[count] = nullptr;
+    return count ? arena_copy(&symbols->arena, names, (count + 1) * sizeof *names) : nullptr;
 }
 
 /* To the next symbol, but never past its section: `_init` does not cover the PLT. */
@@ -277,8 +277,8 @@ static struct choice *choose(struct elf_symbols *symbols, size_t first, size_t e
 
 bool elf_symbols_find(struct elf_symbols *symbols, uint64_t address, struct symbol *symbol, bool *is_sized)
 {
-    const struct choice *found = NULL;
-    struct choice *nearest = NULL;
+    const struct choice *found = nullptr;
+    struct choice *nearest = nullptr;
     uint64_t reach = 1;
     size_t end = address_index_rank(&symbols->index, address);
     for (size_t step = 0; end && step < LOOK_BACK && !(found && found->is_sized); step++) {
@@ -298,7 +298,7 @@ bool elf_symbols_find(struct elf_symbols *symbols, uint64_t address, struct symb
         *symbol = found->symbol;
         *is_sized = found->is_sized;
     }
-    return found != NULL;
+    return found != nullptr;
 }
 
 bool elf_symbols_find_start(struct elf_symbols *symbols, uint64_t address, struct symbol *symbol)
@@ -313,7 +313,8 @@ bool elf_symbols_find_start(struct elf_symbols *symbols, uint64_t address, struc
 uint64_t elf_symbols_end_before(struct elf_symbols *symbols, uint64_t address)
 {
     size_t end = address_index_rank(&symbols->index, address);
-    const struct choice *last = end ? choose(symbols, address_index_first_equal(&symbols->index, end - 1), end) : NULL;
+    const struct choice *last =
+        end ? choose(symbols, address_index_first_equal(&symbols->index, end - 1), end) : nullptr;
     return last && address - last->symbol.address >= last->symbol.size ? last->symbol.address + last->symbol.size : 0;
 }
 
@@ -345,7 +346,7 @@ bool elf_symbols_is_thumb(const struct elf_symbols *symbols, uint64_t address)
 
 const char *elf_symbols_indirect_name(const struct elf_symbols *symbols, uint64_t address)
 {
-    const char *best = NULL;
+    const char *best = nullptr;
     address = start_of(symbols, &(GElf_Sym){.st_value = address, .st_info = STT_GNU_IFUNC});
     for (size_t i = address_index_rank(&symbols->index, address); i-- && symbols->index.items[i].address == address;) {
         struct stored_symbol symbol = symbol_at(symbols, i);

@@ -35,7 +35,7 @@ static const char *why_another(struct elf_files *files, const struct elf_file *f
         if (provenance->is_from_other_machine)
             mapping.code_extent = EXTENT_WHOLE;
     }
-    return file->has_code ? identity_check_fit(&mapping, file, &files->arena) : NULL;
+    return file->has_code ? identity_check_fit(&mapping, file, &files->arena) : nullptr;
 }
 
 static void accept(struct elf_files *files, struct elf_file *file)
@@ -46,8 +46,8 @@ static void accept(struct elf_files *files, struct elf_file *file)
     files->origin = (struct pf_origin){
         .status = is_verified ? PF_BINARY_VERIFIED : PF_BINARY_UNVERIFIED,
         .file = file->path,
-        .reason = is_verified ? NULL : "the recording has no build id for it",
-        .advice = is_verified           ? NULL
+        .reason = is_verified ? nullptr : "the recording has no build id for it",
+        .advice = is_verified           ? nullptr
                   : file->build_id.size ? record_with_ids
                                         : "Link it with --build-id to have it verified.",
         .modified = file->status.st_mtime,
@@ -65,7 +65,7 @@ static void try_path(struct elf_files *files, const char *path, enum standing st
         return;
     const char *fault;
     struct elf_file *file = elf_file_open(path, &fault);
-    const char *refusal = file ? why_another(files, file, standing) : NULL;
+    const char *refusal = file ? why_another(files, file, standing) : nullptr;
     if (file && !refusal && (!files->main || file->has_code)) {
         accept(files, file);
         return;
@@ -106,7 +106,7 @@ static void search_archives(struct search *search, const char *path, struct cand
     if (!mark)
         return;
     AUTO_FREE char *archive = allocate_format("%.*s", (int)(mark - path), path);
-    AUTO_CANDIDATES struct candidates archives = {0};
+    AUTO_CANDIDATES struct candidates archives = {};
     search_dirs_by_name(search, archive, &archives);
     array_each (candidate, &archives.paths)
         candidates_add(found, "%s%s", *candidate, mark);
@@ -132,7 +132,7 @@ static void try_local_places(struct elf_files *files)
     struct search *search = files->search;
     const struct identity *identity = &files->identity;
     bool is_file = names_a_file(identity->path);
-    AUTO_CANDIDATES struct candidates found = {0};
+    AUTO_CANDIDATES struct candidates found = {};
 
     search_caches(search, &identity->build_id, strcmp(identity->path, "[vdso]") == 0 ? "vdso" : "elf", &found);
     try_place(files, &found, NEEDS_BUILD_ID);
@@ -156,10 +156,10 @@ static void try_local_places(struct elf_files *files)
 static const char *try_last_resorts(struct elf_files *files)
 {
     const struct pf_build_id *id = &files->identity.build_id;
-    AUTO_CANDIDATES struct candidates found = {0};
-    const char *unasked = NULL;
+    AUTO_CANDIDATES struct candidates found = {};
+    const char *unasked = nullptr;
     if (is_done(files) || !id->size)
-        return NULL;
+        return nullptr;
     search_caches(files->search, id, "debug", &found);
     search_debug_dirs(files->search, id, &found);
     try_place(files, &found, NEEDS_BUILD_ID);

@@ -3,9 +3,7 @@
 #include "libsym/debug/encoding.h"
 #include "support/bisect.h"
 
-enum {
-    ENTRY_SIZE = 8
-};
+constexpr int ENTRY_SIZE = 8;
 
 static const uint32_t magic_1_18 = 0xfffffff0, magic_1_20 = 0xfffffff1;
 
@@ -39,7 +37,7 @@ struct go_functions go_functions_of(const struct elf_file *file)
     /* Where the linker has left the start of the text to the loader, every name would be misplaced. */
     if (!cursor_ok(&in) || (magic != magic_1_18 && magic != magic_1_20) || !table.text ||
         table.count >= cursor_left(&table.functions) / ENTRY_SIZE)
-        return (struct go_functions){0};
+        return (struct go_functions){};
     return table;
 }
 

@@ -20,7 +20,7 @@ enum {
 
 static uint64_t nanoseconds(int64_t seconds, int64_t rest)
 {
-    return seconds > 0 ? (uint64_t)seconds * 1000000000 + (uint64_t)rest : 0;
+    return seconds > 0 ? (uint64_t)seconds * 1'000'000'000 + (uint64_t)rest : 0;
 }
 
 static uint64_t modification_time(const struct stat *status)
@@ -53,7 +53,7 @@ static void date_samples(struct provenance *provenance, const struct pf_recordin
     const struct pf_facts *facts = pf_recording_facts(recording);
     const struct pf_feature *times = pf_recording_feature_with_id(recording, FEATURE_SAMPLE_TIME);
     bool swapped = header->is_big_endian != (BYTE_ORDER == BIG_ENDIAN);
-    struct cursor in = cursor_over(times ? times->bytes : (struct pf_bytes){0}, swapped);
+    struct cursor in = cursor_over(times ? times->bytes : (struct pf_bytes){}, swapped);
     uint64_t first = provenance->first_sample = cursor_u64(&in), last = provenance->last_sample = cursor_u64(&in);
 
     /* A copy is written in a moment, whereas the original was open for as long as the samples took. */
@@ -73,7 +73,7 @@ struct provenance provenance_of(const struct pf_recording *recording)
 {
     const struct stat *status = &pf_recording_header(recording)->status;
     const struct pf_facts *facts = pf_recording_facts(recording);
-    struct utsname here = {0};
+    struct utsname here = {};
     uname(&here);
     struct provenance provenance = {
         .arch = facts->arch,
@@ -113,7 +113,7 @@ static uint64_t mapped_by(const struct identity *identity, const struct provenan
 const char *identity_check_build_id(const struct pf_build_id *wanted, const struct elf_file *file, struct arena *arena)
 {
     if (build_ids_equal(wanted, &file->build_id))
-        return NULL;
+        return nullptr;
     struct build_id_text found = build_id_spell(&file->build_id), recorded = build_id_spell(wanted);
     return arena_format(arena, "%s is another build (%s%.12s, recorded %.12s)", file->path,
                         file->build_id.size ? "build id " : "no build id", found.hex, recorded.hex);
@@ -148,7 +148,7 @@ const char *identity_check_inode(const struct identity *identity, const struct p
     uint64_t mapped = mapped_by(identity, provenance);
     if (mapped && modification_time(&file->status) > mapped)
         return arena_format(arena, "%s was changed after it was mapped", file->path);
-    return NULL;
+    return nullptr;
 }
 
 static bool is_during_recording(const struct provenance *provenance, uint64_t wall_time)
@@ -217,7 +217,7 @@ static bool fits(const struct identity *identity, const struct elf_file *file)
 const char *identity_check_fit(const struct identity *identity, const struct elf_file *file, struct arena *arena)
 {
     if (!identity->code_size || fits(identity, file))
-        return NULL;
+        return nullptr;
     return arena_format(arena, "%s does not fit the mapping (0x%" PRIx64 " bytes of code at offset 0x%" PRIx64 ")",
                         file->path, identity->code_size, identity->code_offset);
 }

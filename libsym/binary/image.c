@@ -17,7 +17,7 @@ struct image *image_open(struct image *image)
 {
     struct elf_files *files = image->files;
     if (files->main) {
-        image->symbols = elf_symbols_read(files->main, files->main->has_symtab ? NULL : elf_files_debug(files));
+        image->symbols = elf_symbols_read(files->main, files->main->has_symtab ? nullptr : elf_files_debug(files));
         image->plt = plt_new(files->main, image->symbols);
         if (!image_has_all_symbols(image))
             image->go_functions = go_functions_of(files->main);
@@ -148,7 +148,7 @@ bool image_find_code(struct image *image, const struct pf_function *function, st
 {
     if (!find_code_in(image->files->main, function, code))
         return false;
-    code->is_thumb = code->machine == EM_ARM && !plt_find(image->plt, function->address, &(struct symbol){0}) &&
+    code->is_thumb = code->machine == EM_ARM && !plt_find(image->plt, function->address, &(struct symbol){}) &&
                      elf_symbols_is_thumb(image->symbols, function->address);
     return true;
 }

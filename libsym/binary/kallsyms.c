@@ -115,17 +115,17 @@ struct kallsyms *kallsyms_read(const char *path, bool is_by_kernel, const char *
         if (is_by_kernel)
             cut_into_parts(kallsyms);
         part_index(&kallsyms->rest);
-        *fault = kallsyms->rest.index.count ? NULL
+        *fault = kallsyms->rest.index.count ? nullptr
                  : kallsyms->rest.has_hidden_addresses
                      ? "has only zeros for addresses, as when it is read without privilege"
                      : "has no line of the form ADDRESS TYPE NAME";
     } else {
-        *fault = errno == ENOENT || errno == ENOTDIR ? NULL : "cannot be read";
+        *fault = errno == ENOENT || errno == ENOTDIR ? nullptr : "cannot be read";
     }
     if (kallsyms->rest.index.count)
         return kallsyms;
     kallsyms_free(kallsyms);
-    return NULL;
+    return nullptr;
 }
 
 void kallsyms_free(struct kallsyms *kallsyms)
@@ -185,5 +185,5 @@ static const struct kallsyms_part *part_for(struct kallsyms *kallsyms, uint64_t 
 bool kallsyms_find(struct kallsyms *kallsyms, uint64_t address, bool with_modules, struct symbol *symbol,
                    struct arena *arena)
 {
-    return part_find(part_for(kallsyms, address), address, with_modules ? NULL : "", symbol, arena);
+    return part_find(part_for(kallsyms, address), address, with_modules ? nullptr : "", symbol, arena);
 }

@@ -38,7 +38,7 @@ static inline bool parse_eight_digits(const uint8_t *text, uint64_t *value)
 static bool take_plain_line(struct pf_bytes *text, uint64_t *address, struct pf_bytes *rest)
 {
     uint64_t high, low;
-    const uint8_t *line = text->data, *end = text->size > 20 ? memchr(line, '\n', text->size) : NULL;
+    const uint8_t *line = text->data, *end = text->size > 20 ? memchr(line, '\n', text->size) : nullptr;
     if (!end || end - line < 20 || line[16] != ' ' || line[17] <= ' ' || !parse_eight_digits(line, &high) ||
         !parse_eight_digits(line + 8, &low))
         return false;
@@ -114,7 +114,7 @@ bool part_has_module_at(const struct kallsyms_part *part, const char *module, ui
     if (first == part->index.count || part->index.items[first].address - start >= PAGE)
         return false;
     /* If more of its code lies just below, it was loaded elsewhere when this list was made. */
-    struct line before = first ? line_at(part, first - 1) : (struct line){0};
+    struct line before = first ? line_at(part, first - 1) : (struct line){};
     return equals(line_at(part, first).module, module) &&
            !(equals(before.module, module) && (before.type | 0x20) == 't');
 }
@@ -145,7 +145,7 @@ bool part_find(const struct kallsyms_part *part, uint64_t address, const char *m
     if (address - start >= size || !line.name.size || (module && !equals(line.module, module)))
         return false;
     size_t alias_count = MIN(last - first, MOST_ALIASES);
-    const char **aliases = alias_count ? arena_array(arena, const char *, alias_count + 1) : NULL;
+    const char **aliases = alias_count ? arena_array(arena, const char *, alias_count + 1) : nullptr;
     for (size_t i = 0; i < alias_count; i++) {
         struct pf_bytes name = line_at(part, first + i).name;
         aliases[i] = arena_copy(arena, name.data, name.size);

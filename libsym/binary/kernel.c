@@ -55,7 +55,7 @@ static const char *why_not_this_list(const struct mapped *mapped, struct kallsym
         return "lacks the symbol by which the recording places the kernel";
     if (evidence == RUNNING_HERE && !resembles_recorded_kernel(mapped, kallsyms, anchor))
         return "is of the running kernel, which is not shown to be the recorded one";
-    return NULL;
+    return nullptr;
 }
 
 static bool try_kallsyms(struct kernel_search *kernel, const char *path, enum evidence evidence)
@@ -112,7 +112,7 @@ static bool try_kcore_dir(struct kernel_search *kernel)
 
 static bool try_cached_kallsyms(struct kernel_search *kernel, const struct pf_build_id *id, enum evidence evidence)
 {
-    AUTO_CANDIDATES struct candidates found = {0};
+    AUTO_CANDIDATES struct candidates found = {};
     search_caches(kernel->mapped->search, id, "kallsyms", &found);
     return try_kallsyms_among(kernel, &found, evidence);
 }
@@ -135,7 +135,7 @@ static bool try_running_kernel(struct kernel_search *kernel)
 
 static bool try_supplied_kallsyms(struct kernel_search *kernel)
 {
-    AUTO_CANDIDATES struct candidates found = {0};
+    AUTO_CANDIDATES struct candidates found = {};
     struct search *search = kernel->mapped->search;
     if (kernel->mapped->is_guest)
         return false;
@@ -150,7 +150,7 @@ static bool try_supplied_kallsyms(struct kernel_search *kernel)
 static struct elf_files *find_vmlinux(const struct mapped *mapped)
 {
     const char *release = mapped->search->provenance.os_release, *symfs = mapped->search->options.symfs;
-    AUTO_CANDIDATES struct candidates named = {0}, usual = {0};
+    AUTO_CANDIDATES struct candidates named = {}, usual = {};
     if (mapped->search->options.vmlinux)
         candidates_add(mapped->is_guest ? &usual : &named, "%s", mapped->search->options.vmlinux);
     if (!mapped->is_guest)
@@ -181,7 +181,7 @@ static bool try_vmlinux(struct kernel_search *kernel)
     if (mapped->anchor && !elf_symbols_address_of(mapped->image->symbols, mapped->anchor, &anchor)) {
         refuse(kernel, origin.file, "lacks the symbol by which the recording places the kernel", false);
         image_free(mapped->image);
-        mapped->image = NULL;
+        mapped->image = nullptr;
         return false;
     }
     mapped->relocation = mapped->anchor ? anchor - mapped->anchor_address : 0;
@@ -199,7 +199,7 @@ static bool find_kernel_symbols(struct kernel_search *kernel)
 {
     const struct mapped *mapped = kernel->mapped;
     const struct pf_symbol_options *options = &mapped->search->options;
-    bool has_table = mapped->placement.table != NULL, is_host = !mapped->is_guest;
+    bool has_table = mapped->placement.table != nullptr, is_host = !mapped->is_guest;
     if (is_host && options->vmlinux && (mapped->anchor || !has_table) && try_vmlinux(kernel))
         return true;
     if (is_host && options->kallsyms)

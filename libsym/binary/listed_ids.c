@@ -35,5 +35,5 @@ struct pf_build_id listed_ids_find(struct listed_ids *ids, const char *path, boo
         if (build_id_trimmed(facts->build_ids[ids->count].id).size)
             add(ids, &facts->build_ids[ids->count]);
     const struct pf_build_id *id = entry_of(ids, path, is_guest, pid)->pointer;
-    return id ? *id : (struct pf_build_id){0};
+    return id ? *id : (struct pf_build_id){};
 }

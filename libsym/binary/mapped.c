@@ -69,7 +69,7 @@ static bool embedded_address_of(struct binary *binary, uint64_t offset, uint64_t
 {
     const struct mapped *mapped = binary->state;
     *address = offset - mapped->bias + mapped->placement.bias;
-    return mapped->placement.table != NULL;
+    return mapped->placement.table != nullptr;
 }
 
 static bool find_embedded(struct binary *binary, uint64_t address, struct symbol *symbol)
@@ -84,9 +84,8 @@ const struct symbol_source embedded_source = {
     .find_symbol = find_embedded,
 };
 
-static struct pf_origin open_generated(struct binary *binary)
+static struct pf_origin open_generated(struct binary *)
 {
-    (void)binary;
     return embedded_origin;
 }
 

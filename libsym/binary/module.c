@@ -18,7 +18,7 @@ static const char *module_name(const char *path, struct arena *arena)
 /* The kernel's state is not written again once it is open, so it is read without its lock. */
 static const struct kallsyms *kernel_symbols(const struct mapped *mapped)
 {
-    return mapped->kernel ? ((const struct mapped *)mapped->kernel->state)->kallsyms : NULL;
+    return mapped->kernel ? ((const struct mapped *)mapped->kernel->state)->kallsyms : nullptr;
 }
 
 static struct elf_files *find_module_file(const struct mapped *mapped)
@@ -27,13 +27,13 @@ static struct elf_files *find_module_file(const struct mapped *mapped)
     struct identity identity = mapped->identity;
     /* A module's mapping has no inode, so its path counts only on the machine of the recording. */
     identity.is_foreign |= !identity.build_id.size && !(provenance->has_this_release && provenance->has_this_hostname);
-    return elf_files_find(mapped->search, &identity, NULL, NULL);
+    return elf_files_find(mapped->search, &identity, nullptr, nullptr);
 }
 
 /* The kernel lays out a module's code in the order of its sections, apart from that which it frees after loading. */
 static bool starts_with_text(const struct elf_file *file)
 {
-    for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
+    for (struct elf_section section = {}; elf_file_next_section(file, &section);)
         if ((section.header.sh_flags & SHF_EXECINSTR) && section.header.sh_size && !starts_with(section.name, ".init"))
             return strcmp(section.name, ".text") == 0;
     return false;
@@ -45,7 +45,7 @@ static struct pf_origin open_module_file(struct mapped *mapped)
     if (!image_is_found(mapped->image) || starts_with_text(mapped->image->files->main))
         return image_origin(mapped->image);
     image_free(mapped->image);
-    mapped->image = NULL;
+    mapped->image = nullptr;
     return (struct pf_origin){.status = PF_BINARY_MISSING, .reason = "its file does not show where its code was put"};
 }
 
@@ -57,7 +57,7 @@ static struct pf_origin open_module(struct binary *binary)
         return origin;
     if (mapped->placement.table)
         return embedded_origin;
-    const char *list = mapped->kernel ? pf_binary_origin(&mapped->kernel->public).file : NULL;
+    const char *list = mapped->kernel ? pf_binary_origin(&mapped->kernel->public).file : nullptr;
     const char *name = module_name(mapped->identity.path, &binary->arena);
     if (kernel_symbols(mapped) && kallsyms_has_module_at(kernel_symbols(mapped), name, mapped->start)) {
         mapped->listed_as = name;

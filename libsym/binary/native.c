@@ -8,9 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/param.h>
 
-enum {
-    HUGE_PAGE = 2 << 20,
-};
+constexpr int HUGE_PAGE = 2 << 20;
 
 /*
  * Some servers copy their code to huge pages and map those over the original. Unmapping is never recorded, so a JIT
@@ -35,7 +33,7 @@ static struct elf_file *own_vdso(void)
 {
     const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
     if (!header)
-        return NULL;
+        return nullptr;
     /* The section headers come last. */
     struct pf_bytes image = {(const uint8_t *)header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
     const char *fault;
@@ -66,7 +64,7 @@ static void try_own_vdso(const struct mapped *mapped, struct elf_files *files)
 static struct image *find_image(struct mapped *mapped)
 {
     if (!mapped->image) {
-        struct elf_files *files = elf_files_find(mapped->search, &mapped->identity, NULL, NULL);
+        struct elf_files *files = elf_files_find(mapped->search, &mapped->identity, nullptr, nullptr);
         if (!files->main && strcmp(mapped->identity.path, "[vdso]") == 0)
             try_own_vdso(mapped, files);
         mapped->image = image_new(files);
@@ -88,7 +86,7 @@ static struct pf_origin open_native(struct binary *binary)
     if (files->main && mapped->is_inferred) {
         origin.status = PF_BINARY_UNVERIFIED;
         origin.reason = "anonymous memory replaced its code, and is inferred to be a copy on huge pages";
-        origin.advice = NULL;
+        origin.advice = nullptr;
     }
     return origin;
 }
@@ -115,7 +113,7 @@ static bool find_native_symbol(struct binary *binary, uint64_t address, struct s
 static struct elf_files *native_files(struct binary *binary)
 {
     const struct image *image = find_image(binary->state);
-    return image_is_found(image) ? image->files : NULL;
+    return image_is_found(image) ? image->files : nullptr;
 }
 
 const struct symbol_source native_source = {

@@ -46,7 +46,7 @@ struct plt *plt_new(const struct elf_file *file, struct elf_symbols *symbols)
     *plt = (struct plt){.file = file, .symbols = symbols, .format = stub_format_of(file->header.e_machine)};
     if (!plt->format || file->header.e_type == ET_REL)
         return plt;
-    for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
+    for (struct elf_section section = {}; elf_file_next_section(file, &section);)
         if ((section.header.sh_flags & SHF_EXECINSTR) &&
             (plt->format->is_in_text || starts_with_any(section.name, ".plt", ".iplt")))
             array_push(&plt->sections, section.header);
@@ -70,7 +70,7 @@ static bool read_relocation(const struct plt *plt, Elf_Data *data, int index, GE
 {
     GElf_Rel plain;
     if (data->d_type == ELF_T_RELA)
-        return gelf_getrela(data, index, relocation) != NULL;
+        return gelf_getrela(data, index, relocation) != nullptr;
     if (!gelf_getrel(data, index, &plain))
         return false;
     struct cursor slot = elf_file_memory_at(plt->file, plain.r_offset);
@@ -81,14 +81,14 @@ static bool read_relocation(const struct plt *plt, Elf_Data *data, int index, GE
 static void read_relocations(struct plt *plt, const struct elf_section *section)
 {
     struct elf_section table = elf_file_section_at(plt->file, section->header.sh_link);
-    Elf_Data *relocations = elf_getdata(section->handle, NULL), *symbols = elf_getdata(table.handle, NULL);
-    bool is_lazy = strstr(section->name, ".plt") != NULL;
+    Elf_Data *relocations = elf_getdata(section->handle, nullptr), *symbols = elf_getdata(table.handle, nullptr);
+    bool is_lazy = strstr(section->name, ".plt") != nullptr;
     GElf_Shdr got = elf_file_section(plt->file, ".got").header;
     GElf_Rela relocation;
     for (int i = 0; relocations && read_relocation(plt, relocations, i, &relocation); i++) {
         /* Most relocations of a C++ library fill tables of virtual functions, which no stub uses. */
         bool fills_slot = is_lazy || relocation.r_offset - got.sh_addr < got.sh_size;
-        struct target target = {0};
+        struct target target = {};
         GElf_Sym symbol;
         if (fills_slot && GELF_R_SYM(relocation.r_info) &&
             gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
@@ -107,7 +107,7 @@ static void read_relocations(struct plt *plt, const struct elf_section *section)
 
 static struct target *target_of(struct plt *plt, const struct stub *stub)
 {
-    for (struct elf_section section = {0}; !plt->has_targets && elf_file_next_section(plt->file, &section);)
+    for (struct elf_section section = {}; !plt->has_targets && elf_file_next_section(plt->file, &section);)
         if ((section.header.sh_type == SHT_RELA || section.header.sh_type == SHT_REL) &&
             (section.header.sh_flags & SHF_ALLOC))
             read_relocations(plt, &section);
@@ -119,7 +119,7 @@ static struct target *stub_at(struct plt *plt, uint64_t address, struct stub *st
 {
     struct stub_site site = {elf_file_memory_at(plt->file, address), address, plt->got,
                              plt->file->header.e_machine != EM_386};
-    return plt->format->decode(site, stub) ? target_of(plt, stub) : NULL;
+    return plt->format->decode(site, stub) ? target_of(plt, stub) : nullptr;
 }
 
 /* The resolver has the function's name too, as an alias of the type that says so. */

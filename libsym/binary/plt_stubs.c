@@ -91,7 +91,7 @@ static bool decode_arm(struct stub_site site, struct stub *stub)
         address += 4;
     if (take_exact_word(in, 0xe59fc004)) { /* ldr ip, [pc, 4]; add ip, ip, pc; ldr pc, [ip]; the distance */
         cursor_skip(in, 8);
-        stub->slot = (uint32_t)(address + 12 + cursor_u32(in));
+        stub->slot = address + 12 + cursor_u32(in);
         return cursor_ok(in);
     }
     if (!take_word_if(in, 0xfffff000, 0xe28fc000, &word)) /* add ip, pc, part */
@@ -101,7 +101,7 @@ static bool decode_arm(struct stub_site site, struct stub *stub)
         slot += arm_immediate(word);
     if (!take_word_if(in, 0xfffff000, 0xe5bcf000, &word)) /* ldr pc, [ip, rest]! */
         return false;
-    stub->slot = (uint32_t)(slot + (word & 0xfff));
+    stub->slot = slot + (word & 0xfff);
     return true;
 }
 
@@ -160,5 +160,5 @@ const struct stub_format *stub_format_of(uint16_t machine)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (formats[i].machine == machine)
             return &formats[i];
-    return NULL;
+    return nullptr;
 }

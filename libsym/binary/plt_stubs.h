@@ -27,9 +27,7 @@ struct stub_format {
     bool (*decode)(struct stub_site site, struct stub *stub);
 };
 
-enum {
-    LONGEST_STUB = 32
-};
+constexpr int LONGEST_STUB = 32;
 
 /* NULL for an architecture that is not supported. */
 const struct stub_format *stub_format_of(uint16_t machine);

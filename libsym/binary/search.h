@@ -19,10 +19,10 @@ struct candidates {
     struct arena arena;
 };
 
-#define AUTO_CANDIDATES __attribute__((cleanup(candidates_free)))
+#define AUTO_CANDIDATES [[gnu::cleanup(candidates_free)]]
 
 void candidates_free(struct candidates *candidates);
-__attribute__((format(printf, 2, 3))) void candidates_add(struct candidates *candidates, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void candidates_add(struct candidates *candidates, const char *format, ...);
 
 /* Fails if an option names a file or directory that cannot be read. */
 bool search_init(struct search *search, const struct pf_recording *recording, const struct pf_symbol_options *options,

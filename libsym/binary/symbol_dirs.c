@@ -43,7 +43,7 @@ static int compare_entries(const FTSENT **a, const FTSENT **b)
 /* Links to files are listed, but links to directories are not followed: one may lead to the whole disk. */
 static void list_directory(struct symbol_dirs *dirs, const char *directory)
 {
-    char *roots[] = {(char *)directory, NULL};
+    char *roots[] = {(char *)directory, nullptr};
     FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_entries);
     if (!walk)
         return;

@@ -68,7 +68,7 @@ static void read_eh_frame(struct unwind_ranges *ranges, const struct elf_file *f
     uint64_t address;
     struct cursor content = find_eh_frame(file, &address);
     Elf_Data data = {.d_buf = (void *)content.next, .d_size = cursor_left(&content)};
-    struct table encodings = {0}; /* plus one, by the offset of their CIE */
+    struct table encodings = {}; /* plus one, by the offset of their CIE */
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next = 0;
          offset < data.d_size && dwarf_next_cfi(file->header.e_ident, &data, true, offset, &next, &entry) == 0;
@@ -126,7 +126,7 @@ void unwind_ranges_free(struct unwind_ranges *ranges)
 bool unwind_ranges_find(const struct unwind_ranges *ranges, uint64_t address, struct symbol *symbol)
 {
     size_t rank = address_index_rank(&ranges->index, address);
-    const struct address_entry *range = rank ? &ranges->index.items[rank - 1] : NULL;
+    const struct address_entry *range = rank ? &ranges->index.items[rank - 1] : nullptr;
     if (!range || address - range->address >= range->value)
         return false;
     *symbol = (struct symbol){.address = range->address, .size = range->value};

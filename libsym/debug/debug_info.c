@@ -37,7 +37,7 @@ static void note_corruption(struct debug_info *debug, const char *cause)
         return;
     debug->origin.is_corrupt = true;
     debug->origin.reason = arena_format(&debug->arena, "its DWARF is corrupt (%s)", cause);
-    debug->origin.advice = NULL;
+    debug->origin.advice = nullptr;
 }
 
 static void note_damaged_unit(struct debug_info *debug)
@@ -66,11 +66,11 @@ static void open_alternate(struct debug_info *debug, struct elf_files *files)
 /* By each unit's own ranges, since .debug_aranges may be absent or partial. */
 static void list_units(struct debug_info *debug)
 {
-    Dwarf_CU *unit = NULL;
+    Dwarf_CU *unit = nullptr;
     Dwarf_Die entry;
     uint8_t type;
     int status;
-    while ((status = dwarf_get_units(debug->file.dwarf, unit, &unit, NULL, &type, &entry, NULL)) == 0) {
+    while ((status = dwarf_get_units(debug->file.dwarf, unit, &unit, nullptr, &type, &entry, nullptr)) == 0) {
         if (dwarf_tag(&entry) == DW_TAG_invalid)
             note_damaged_unit(debug);
         if (type != DW_UT_compile && type != DW_UT_skeleton)
@@ -94,7 +94,7 @@ struct debug_info *debug_info_open(struct elf_files *files)
 {
     struct debug_info *debug = allocate(1, sizeof *debug);
     Elf *elf = elf_files_begin_debug(files, &debug->path);
-    debug->origin = (struct pf_origin){.status = PF_BINARY_MISSING, .file = elf ? debug->path : NULL};
+    debug->origin = (struct pf_origin){.status = PF_BINARY_MISSING, .file = elf ? debug->path : nullptr};
     if (is_unreadable_module(elf)) {
         debug->origin.reason = "the DWARF of kernel modules is not read for its architecture";
         elf_end(elf);
@@ -160,9 +160,9 @@ static void note_missing_split_file(struct debug_info *debug, const char *name)
 /* libdw opens a split file wherever it looks for one, and would wait for ever on a FIFO. */
 static bool leads_to_special_file(const struct debug_info *debug, const char *directory, const char *name)
 {
-    AUTO_FREE char *own_path = debug->path ? realpath(debug->path, NULL) : NULL;
+    AUTO_FREE char *own_path = debug->path ? realpath(debug->path, nullptr) : nullptr;
     AUTO_FREE char *inner = join_path(directory, name);
-    AUTO_FREE char *path = join_path(own_path ? dirname(own_path) : NULL, inner);
+    AUTO_FREE char *path = join_path(own_path ? dirname(own_path) : nullptr, inner);
     struct stat status;
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
@@ -174,9 +174,9 @@ static Dwarf_Die unit_content(struct debug_info *debug, Dwarf_Die *entry)
     if (!name)
         return *entry;
     Dwarf_Die split;
-    if (!leads_to_special_file(debug, NULL, name) &&
+    if (!leads_to_special_file(debug, nullptr, name) &&
         !leads_to_special_file(debug, string_attribute(entry, DW_AT_comp_dir), name) &&
-        dwarf_cu_info(entry->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+        dwarf_cu_info(entry->cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr) == 0 && split.addr)
         return split;
     note_missing_split_file(debug, name);
     return *entry;
@@ -186,7 +186,7 @@ static struct unit *find_unit(struct debug_info *debug, struct lookup *lookup)
 {
     const struct span *span = spans_find(&debug->spans, lookup);
     if (!span)
-        return NULL;
+        return nullptr;
     struct listed_unit *listed = &debug->units.items[~span->value];
     if (!listed->unit) {
         listed->unit = arena_new(&debug->arena, struct unit);
@@ -205,12 +205,12 @@ static void find_chain(struct debug_info *debug, struct lookup *lookup, line_rec
     struct function_scope *function = scopes_find_function(&unit->scopes, lookup);
     if (unit->scopes.is_corrupt)
         note_damaged_unit(debug);
-    const struct inlined_call *call = function ? function_scope_find_call(function, lookup) : NULL;
+    const struct inlined_call *call = function ? function_scope_find_call(function, lookup) : nullptr;
     const struct line_row *row = line_table_find(&unit->lines, lookup);
     if (!row && !call)
         return;
 
-    struct source_line line = {0};
+    struct source_line line = {};
     if (row)
         line = (struct source_line){.file = line_table_path(&unit->lines, row->file), .line = row->line};
     for (; call; call = function_scope_outer_call(function, call)) {

@@ -40,7 +40,8 @@ static bool inflate_zlib(struct pf_bytes packed, uint8_t *bytes, size_t size)
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     if (!inflater)
         pf_out_of_memory();
-    bool ok = libdeflate_zlib_decompress(inflater, packed.data, packed.size, bytes, size, NULL) == LIBDEFLATE_SUCCESS;
+    bool ok =
+        libdeflate_zlib_decompress(inflater, packed.data, packed.size, bytes, size, nullptr) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(inflater);
     return ok;
 }
@@ -50,7 +51,7 @@ static bool inflate_section(struct dwarf_file *file, enum dwarf_section section,
 {
     if (size / MAX_EXPANSION >= packed.size)
         return false;
-    uint8_t *bytes = file->copies[section] = reallocate(NULL, size + 1, 1);
+    uint8_t *bytes = file->copies[section] = reallocate(nullptr, size + 1, 1);
     file->sections[section] = (struct pf_bytes){bytes, size};
     if (method == COMPRESSION_ZSTD)
         return ZSTD_decompress(bytes, size, packed.data, packed.size) == size;
@@ -65,7 +66,7 @@ static size_t address_size(const struct dwarf_file *file)
 static bool load_section(struct dwarf_file *file, enum dwarf_section section, Elf_Scn *stored, bool is_compressed,
                          bool is_zdebug)
 {
-    const Elf_Data *data = elf_rawdata(stored, NULL);
+    const Elf_Data *data = elf_rawdata(stored, nullptr);
     if (!data)
         return false;
     struct cursor in = cursor_over((struct pf_bytes){data->d_buf, data->d_size}, file->swapped);
@@ -115,7 +116,7 @@ static void empty_discarded_frames(struct dwarf_file *file)
 /* Older versions of libdw ask for a section's data, and newer ones for its raw data. */
 static bool replace_content(Elf_Scn *stored, struct pf_bytes content)
 {
-    Elf_Data *views[] = {elf_getdata(stored, NULL), elf_rawdata(stored, NULL)};
+    Elf_Data *views[] = {elf_getdata(stored, nullptr), elf_rawdata(stored, nullptr)};
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         if (!views[i])
             return false;
@@ -157,13 +158,13 @@ static bool prepare_section(struct dwarf_file *file, Elf_Scn *stored, size_t nam
 static bool prepare_sections(struct dwarf_file *file, enum dwarf_purpose purpose)
 {
     GElf_Shdr header;
-    for (Elf_Scn *stored = NULL; (stored = elf_nextscn(file->elf, stored));)
+    for (Elf_Scn *stored = nullptr; (stored = elf_nextscn(file->elf, stored));)
         if (gelf_getshdr(stored, &header) && header.sh_flags & SHF_EXECINSTR &&
             (!file->is_module || is_module_text(file->elf, &header)))
             array_push(&file->code, (struct address_range){header.sh_addr, header.sh_addr + header.sh_size});
     size_t names;
     bool ok = elf_getshdrstrndx(file->elf, &names) == 0;
-    for (Elf_Scn *stored = NULL; ok && (stored = elf_nextscn(file->elf, stored));)
+    for (Elf_Scn *stored = nullptr; ok && (stored = elf_nextscn(file->elf, stored));)
         ok = prepare_section(file, stored, names, purpose);
     return ok;
 }
@@ -179,7 +180,7 @@ void dwarf_file_open(struct dwarf_file *file, Elf *elf, enum dwarf_purpose purpo
     if (!prepare_sections(file, purpose))
         file->problem = "a debug section is cut short or cannot be decompressed";
     else if (file->sections[purpose == DWARF_FOR_LINES ? SECTION_INFO : SECTION_FRAME].size &&
-             !(file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL)))
+             !(file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, nullptr)))
         file->problem = dwarf_errmsg(-1);
     elf_release_pages(elf);
 }

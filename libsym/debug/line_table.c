@@ -218,7 +218,7 @@ const struct line_row *line_table_find(const struct line_table *table, struct lo
 {
     const struct span *span = spans_find(&table->spans, lookup);
     if (!span)
-        return NULL;
+        return nullptr;
     struct line_sequence sequence = table->sequences.items[span->value];
     const struct line_row *row = &table->rows.items[sequence.first_row];
     for (size_t count = sequence.end_row - sequence.first_row; count > 1; count -= count / 2)
@@ -239,14 +239,14 @@ char *join_path(const char *directory, const char *name)
 const char *line_table_path(struct line_table *table, uint64_t file)
 {
     if (file >= table->files.count || !table->files.items[file].name[0])
-        return NULL;
+        return nullptr;
     struct line_path *path = &table->files.items[file];
     if (!path->joined) {
         /* Directory 0 is the compilation directory itself, which must not be doubled when it is relative. */
         bool is_listed = path->directory < table->directories.count;
         const char *directory = is_listed ? table->directories.items[path->directory].name : "";
         AUTO_FREE char *inner = join_path(directory, path->name);
-        path->joined = join_path(path->directory || !directory[0] ? table->compilation_directory : NULL, inner);
+        path->joined = join_path(path->directory || !directory[0] ? table->compilation_directory : nullptr, inner);
     }
     return path->joined;
 }

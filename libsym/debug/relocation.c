@@ -22,7 +22,7 @@ static const struct absolute_types *absolute_types_of(uint16_t machine)
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i].machine == machine)
             return &types[i];
-    return NULL;
+    return nullptr;
 }
 
 /* 0 for any other relocation. */
@@ -35,7 +35,7 @@ static size_t width_of(uint16_t machine, uint64_t type)
 bool is_module_text(Elf *elf, const GElf_Shdr *header)
 {
     size_t names;
-    const char *name = elf_getshdrstrndx(elf, &names) ? NULL : elf_strptr(elf, names, header->sh_name);
+    const char *name = elf_getshdrstrndx(elf, &names) ? nullptr : elf_strptr(elf, names, header->sh_name);
     return name && strcmp(name, ".text") == 0;
 }
 
@@ -61,20 +61,21 @@ static bool apply(Elf *elf, Elf_Data *symbols, const GElf_Rela *relocation, uint
 bool relocate_section(Elf *elf, Elf_Scn *section, uint8_t *bytes, size_t size)
 {
     GElf_Shdr header;
-    for (Elf_Scn *table = NULL; (table = elf_nextscn(elf, table));) {
+    for (Elf_Scn *table = nullptr; (table = elf_nextscn(elf, table));) {
         if (!gelf_getshdr(table, &header) || header.sh_type != SHT_RELA || header.sh_info != elf_ndxscn(section))
             continue;
-        Elf_Data *relocations = elf_getdata(table, NULL), *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+        Elf_Data *relocations = elf_getdata(table, nullptr),
+                 *symbols = elf_getdata(elf_getscn(elf, header.sh_link), nullptr);
         GElf_Rela relocation;
         for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
             if (!apply(elf, symbols, &relocation, bytes, size))
                 return false;
-        return relocations != NULL;
+        return relocations != nullptr;
     }
     return true;
 }
 
 bool can_relocate(uint16_t machine)
 {
-    return absolute_types_of(machine) != NULL;
+    return absolute_types_of(machine) != nullptr;
 }

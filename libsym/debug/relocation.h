@@ -5,7 +5,6 @@
 #pragma once
 
 #include <gelf.h>
-#include <stdbool.h>
 
 bool can_relocate(uint16_t machine);
 

@@ -35,9 +35,8 @@ static bool has_code(Dwarf_Die *entry)
     return dwarf_hasattr(entry, DW_AT_low_pc) || dwarf_hasattr(entry, DW_AT_ranges);
 }
 
-static bool collect_function(void *context, Dwarf_Die *entry, uint32_t depth)
+static bool collect_function(void *context, Dwarf_Die *entry, uint32_t)
 {
-    (void)depth;
     struct scopes *scopes = context;
     int tag = dwarf_tag(entry);
     if (tag == DW_TAG_subprogram && has_code(entry)) {
@@ -92,7 +91,7 @@ struct function_scope *scopes_find_function(struct scopes *scopes, struct lookup
     const struct span *span;
     while (!(span = spans_find(&scopes->spans, lookup))) {
         if (scopes->searched == SEARCHED_EVERYTHING)
-            return NULL;
+            return nullptr;
         scopes->searched++;
         forget_functions(scopes);
         if (!visit_entries(&scopes->unit, collect_function, scopes))
@@ -134,10 +133,10 @@ static const struct inlined_call *describe(struct inlined_call *call)
 const struct inlined_call *function_scope_find_call(struct function_scope *function, struct lookup *lookup)
 {
     const struct span *span = spans_find(&function->spans, lookup);
-    return span ? describe(&function->calls.items[span->value]) : NULL;
+    return span ? describe(&function->calls.items[span->value]) : nullptr;
 }
 
 const struct inlined_call *function_scope_outer_call(struct function_scope *function, const struct inlined_call *call)
 {
-    return call->caller ? describe(&function->calls.items[call->caller - 1]) : NULL;
+    return call->caller ? describe(&function->calls.items[call->caller - 1]) : nullptr;
 }

@@ -36,7 +36,7 @@ const struct span *spans_find(const span_list *spans, struct lookup *lookup)
     size_t low = partition_point(spans->count, i, spans->items[i].start <= address);
     if (low < spans->count)
         lookup_limit(lookup, spans->items[low].start);
-    const struct span *best = NULL;
+    const struct span *best = nullptr;
     while (low-- && spans->items[low].reach > address) {
         const struct span *span = &spans->items[low];
         if (span->end > address && (!best || span->value > best->value))

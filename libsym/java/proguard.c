@@ -71,7 +71,7 @@ static bool parse_line(struct parser *parser, struct pf_bytes line)
         parse_comment(parser, line);
         return true;
     }
-    parser->last_method = NULL;
+    parser->last_method = nullptr;
     if (!split_at_arrow(line, &original, &short_name))
         return false;
     if (short_name.data[short_name.size - 1] == ':')
@@ -107,7 +107,7 @@ struct proguard *proguard_open(const char *path, struct pf_error *error)
     struct stat status;
     if (!map_file(path, &text, &status)) {
         fail(error, "%s: cannot read the ProGuard mapping: %m", path);
-        return NULL;
+        return nullptr;
     }
     struct proguard *proguard = allocate(1, sizeof *proguard);
     bool is_valid = parse(proguard, path, text, error);
@@ -115,7 +115,7 @@ struct proguard *proguard_open(const char *path, struct pf_error *error)
     if (is_valid)
         return proguard;
     proguard_free(proguard);
-    return NULL;
+    return nullptr;
 }
 
 void proguard_free(struct proguard *proguard)
@@ -132,13 +132,13 @@ const char *proguard_rename(const struct proguard *proguard, const struct pf_bin
                             struct arena *arena)
 {
     if (!is_java(binary) && !(binary->path && ends_with_any(binary->path, ".odex", ".oat", ".dex")))
-        return NULL;
+        return nullptr;
     struct pf_bytes method = method_without_signature(pf_bytes_of(name));
     const uint8_t *dot = memrchr(method.data, '.', method.size);
     const struct interned *class =
-        dot ? interner_find(&proguard->classes, method.data, (size_t)(dot - method.data)) : NULL;
+        dot ? interner_find(&proguard->classes, method.data, (size_t)(dot - method.data)) : nullptr;
     if (!class)
-        return NULL;
+        return nullptr;
     const char *class_name = class->value.pointer;
     const struct interned *known = interner_find(&proguard->methods, method.data, method.size);
     if (!known)

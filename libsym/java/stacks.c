@@ -43,7 +43,7 @@ struct java_stacks *java_stacks_new(struct stacks *stacks, struct binaries *bina
 {
     const char *dialect = pf_recording_recorder(recording);
     if (strcmp(dialect, "simpleperf") != 0)
-        return NULL;
+        return nullptr;
     struct java_stacks *java = allocate(1, sizeof *java);
     *java = (struct java_stacks){.stacks = stacks, .binaries = binaries, .recording = recording};
     return java;
@@ -150,7 +150,7 @@ static const struct pf_stack *rebuild(struct java_stacks *java, const struct pf_
         array_push(&java->steps, (struct step){stack->frame, note_of(java, stack->frame), false});
     hide_runtime(java->steps.items, java->steps.count);
 
-    const struct pf_stack *tidied = NULL;
+    const struct pf_stack *tidied = nullptr;
     for (size_t i = java->steps.count; i--;) {
         const struct step *step = &java->steps.items[i];
         const struct pf_frame *shown = step->note.shown;

@@ -31,7 +31,7 @@ static struct cursor take_lines(struct parser *parser, uint64_t address)
 {
     size_t place = table_get(&parser->lines_by_address, address).number;
     if (!place)
-        return cursor_over((struct pf_bytes){0}, false);
+        return cursor_over((struct pf_bytes){}, false);
     return cursor_part(&parser->lines.items[place - 1], cursor_left(&parser->lines.items[place - 1]));
 }
 
@@ -124,6 +124,6 @@ void dump_file_free(struct dump_file *dump)
 const struct dumped_code *dump_file_code_at(const struct dump_file *dump, uint64_t offset)
 {
     size_t above = partition_point(dump->code.count, i, dump->code.items[i].offset <= offset);
-    const struct dumped_code *code = above ? &dump->code.items[above - 1] : NULL;
-    return code && offset - code->offset < code->size ? code : NULL;
+    const struct dumped_code *code = above ? &dump->code.items[above - 1] : nullptr;
+    return code && offset - code->offset < code->size ? code : nullptr;
 }

@@ -35,7 +35,7 @@ static bool next_entry(struct entries *entries)
 /* Whether all entries lie in the code and fill their record. Names of a fixed size must also be equal. */
 static bool are_plausible(struct entries entries, const struct dumped_code *code)
 {
-    for (const uint8_t *first = NULL; next_entry(&entries);) {
+    for (const uint8_t *first = nullptr; next_entry(&entries);) {
         first = first ?: entries.line.file.data;
         if (entries.offset > code->size ||
             (entries.name_size && memcmp(first, entries.line.file.data, entries.name_size) != 0))
@@ -48,9 +48,9 @@ static bool are_plausible(struct entries entries, const struct dumped_code *code
 static struct pf_bytes script_in_name(const char *name, size_t size)
 {
     const char *column = strrchr(name, ':');
-    const char *end = column ? memrchr(name, ':', (size_t)(column - name)) : NULL;
+    const char *end = column ? memrchr(name, ':', (size_t)(column - name)) : nullptr;
     if (!end || (size_t)(end - name) <= size || *(end - size - 1) != ' ')
-        return (struct pf_bytes){0};
+        return (struct pf_bytes){};
     return (struct pf_bytes){(const uint8_t *)end - size, size};
 }
 
@@ -68,7 +68,7 @@ static struct pf_bytes recover_script(struct entries *entries, const struct dump
             return script;
         }
     }
-    return (struct pf_bytes){0};
+    return (struct pf_bytes){};
 }
 
 bool dump_file_line_at(const struct dump_file *dump, const struct dumped_code *code, uint64_t offset,
@@ -76,11 +76,11 @@ bool dump_file_line_at(const struct dump_file *dump, const struct dumped_code *c
 {
     struct entries entries = {.in = code->lines, .base = code->first_address + (dump->is_v8 ? V8_ADDRESS_SHIFT : 0)};
     entries.left = cursor_count(&entries.in, cursor_u64(&entries.in), FIXED_SIZE + 1);
-    struct pf_bytes script = {0};
+    struct pf_bytes script = {};
     if (dump->is_v8 && entries.left && !are_plausible(entries, code) && !(script = recover_script(&entries, code)).size)
         return false;
 
-    *line = (struct dumped_line){0};
+    *line = (struct dumped_line){};
     uint64_t wanted = offset - code->offset, start = 0, end = code->size;
     while (next_entry(&entries)) {
         if (entries.offset > wanted && entries.offset < end) {

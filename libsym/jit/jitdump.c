@@ -29,7 +29,7 @@ static uint64_t time_of_cycles(const struct pf_time_conversion *conversion, uint
 /* No machine has been up for thirty years, so a later time is a Unix time. */
 static bool is_unix_time(uint64_t time)
 {
-    return time > 1000000000ULL * 1000000000;
+    return time > 1000000000ULL * 1'000'000'000;
 }
 
 /* Puts the arrivals on the samples' clock. If that cannot be done, gives the advice for next time. */
@@ -46,11 +46,11 @@ static const char *convert_times(struct jitdump *dump)
             return "Record without -k, or unset JITDUMP_USE_ARCH_TIMESTAMP and record with -k mono.";
         array_each (arrival, &dump->file.arrivals)
             arrival->time = time_of_cycles(&facts->time_conversion, arrival->time);
-        return NULL;
+        return nullptr;
     }
     if (dump->file.arrivals.count && is_unix_time(dump->file.arrivals.items[0].time))
-        return has_clock && event->attr.clockid == CLOCK_REALTIME ? NULL : "Record with -k realtime.";
-    return has_clock && event->attr.clockid == CLOCK_MONOTONIC ? NULL : "Record with -k mono.";
+        return has_clock && event->attr.clockid == CLOCK_REALTIME ? nullptr : "Record with -k realtime.";
+    return has_clock && event->attr.clockid == CLOCK_MONOTONIC ? nullptr : "Record with -k mono.";
 }
 
 static int compare_arrivals(const void *left, const void *right)
@@ -62,12 +62,12 @@ static int compare_arrivals(const void *left, const void *right)
 /* Without a common clock a dump is no better than a map: all arrives at once, and what overlaps is ambiguous. */
 static void forget_times(struct binary *binary, struct dump_file *file)
 {
-    struct code_ranges ranges = {0};
+    struct code_ranges ranges = {};
     array_each (arrival, &file->arrivals) {
         const struct dumped_code *code = &file->code.items[arrival->code];
         arrival->time = 0;
         array_push(&ranges, (struct code_range){arrival->address, arrival->address + code->size,
-                                                pf_bytes_of(code->name), arrival->position, NULL});
+                                                pf_bytes_of(code->name), arrival->position, nullptr});
     }
     code_ranges_flatten(&ranges, &binary->arena);
     array_each (range, &ranges)
@@ -179,7 +179,7 @@ struct binary *jitdump_add(struct binaries *set, const struct pf_recording *reco
         .find_code = find_code,
     };
     if (fnmatch("jit-[0-9]*.dump", basename(path), 0) != 0)
-        return NULL;
+        return nullptr;
     struct binary *binary = jit_binary_add(set, recording, options, path, &source, sizeof(struct jitdump));
     binary->is_jitdump = true;
     return binary;

@@ -24,7 +24,7 @@ static void parse(struct binary *binary)
         if (!take_hex(&line, &start) || !take_hex(&line, &size) || start + size < start)
             map->bad_lines++;
         else if (size && line.size)
-            array_push(&map->ranges, (struct code_range){start, start + size, line, map->ranges.count, NULL});
+            array_push(&map->ranges, (struct code_range){start, start + size, line, map->ranges.count, nullptr});
     }
     code_ranges_flatten(&map->ranges, &binary->arena);
 }
@@ -66,21 +66,21 @@ static void find_fitting_maps(struct binary *binary, const char *folder, struct 
 static const char *find_container_map(struct binary *binary)
 {
     const struct pf_symbol_options *options = ((struct jit_search *)binary->state)->options;
-    struct fitting_maps fitting = {0};
+    struct fitting_maps fitting = {};
     if (options->symfs) {
         AUTO_FREE char *folder = allocate_format("%s/tmp", options->symfs);
         find_fitting_maps(binary, folder, &fitting);
     }
     for (const char *const *folder = options->symbol_dirs; folder && *folder && !fitting.count; folder++)
         find_fitting_maps(binary, *folder, &fitting);
-    return fitting.count == 1 ? fitting.last : NULL;
+    return fitting.count == 1 ? fitting.last : nullptr;
 }
 
 static struct pf_origin open_map(struct binary *binary)
 {
     struct perf_map *map = binary->state;
     struct pf_origin origin = jit_search_open(binary);
-    const char *renamed = origin.file ? NULL : find_container_map(binary);
+    const char *renamed = origin.file ? nullptr : find_container_map(binary);
     if (renamed)
         origin = jit_search_open_file(binary, renamed);
     if (!origin.file) {

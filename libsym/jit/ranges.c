@@ -3,9 +3,7 @@
 #include "support/bisect.h"
 
 /* Bounds the work at one address, which a runtime may reuse without end. */
-enum {
-    MOST_RIVALS = 32
-};
+constexpr int MOST_RIVALS = 32;
 
 struct sweep {
     const struct code_range *open[MOST_RIVALS]; /* the ranges that hold the current address */
@@ -70,12 +68,12 @@ static void store_rivals(struct sweep *sweep)
 static void emit(struct sweep *sweep, uint64_t start, uint64_t end)
 {
     const struct code_range *newest = sweep->open[sweep->open_count - 1];
-    struct code_range *last = sweep->result.count ? &sweep->result.items[sweep->result.count - 1] : NULL;
+    struct code_range *last = sweep->result.count ? &sweep->result.items[sweep->result.count - 1] : nullptr;
     if (last && last->position == newest->position && last->end == start) {
         last->end = end;
     } else {
         store_rivals(sweep);
-        array_push(&sweep->result, (struct code_range){start, end, newest->name, newest->position, NULL});
+        array_push(&sweep->result, (struct code_range){start, end, newest->name, newest->position, nullptr});
     }
     for (size_t i = 0; i + 1 < sweep->open_count; i++)
         if (!same_name(sweep->open[i]->name, newest->name))
@@ -108,5 +106,5 @@ void code_ranges_flatten(struct code_ranges *ranges, struct arena *arena)
 const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint64_t address)
 {
     size_t above = partition_point(ranges->count, i, ranges->items[i].start <= address);
-    return above && address < ranges->items[above - 1].end ? &ranges->items[above - 1] : NULL;
+    return above && address < ranges->items[above - 1].end ? &ranges->items[above - 1] : nullptr;
 }

@@ -9,13 +9,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static const int64_t second = 1000000000;
+static const int64_t second = 1'000'000'000;
 
 struct binary *jit_binary_add(struct binaries *set, const struct pf_recording *recording,
                               const struct pf_symbol_options *options, const char *path,
                               const struct symbol_source *source, size_t state_size)
 {
-    struct binary *binary = binaries_add(set, (struct pf_binary){.kind = PF_CODE_JIT, .path = path}, source, NULL);
+    struct binary *binary = binaries_add(set, (struct pf_binary){.kind = PF_CODE_JIT, .path = path}, source, nullptr);
     struct jit_search *search = binary->state = arena_allocate(&binary->arena, state_size);
     search->recording = recording;
     search->options = options;
@@ -52,7 +52,7 @@ static struct file_times times_of(const char *path)
 {
     struct statx status;
     if (statx(AT_FDCWD, path, 0, STATX_BTIME | STATX_MTIME, &status) != 0)
-        return (struct file_times){0};
+        return (struct file_times){};
     return (struct file_times){status.stx_mask & STATX_BTIME ? nanoseconds(status.stx_btime) : 0,
                                nanoseconds(status.stx_mtime)};
 }
@@ -91,7 +91,7 @@ static const char *why_stale(struct binary *binary, const struct stat *status)
     /* Some runtimes write their map on request, which is usually made just after recording. */
     if (S_ISREG(recording->st_mode) && file.created > ((double)recording->st_mtime + 600) * (double)second)
         return "the file of that name was created long after the recording";
-    return NULL;
+    return nullptr;
 }
 
 struct pf_origin jit_search_open_file(struct binary *binary, const char *path)
@@ -110,7 +110,7 @@ struct pf_origin jit_search_open_file(struct binary *binary, const char *path)
 static struct pf_origin open_recorded_path(struct binary *binary)
 {
     struct stat status;
-    const char *reason = stat(binary->public.path, &status) == 0 ? why_stale(binary, &status) : NULL;
+    const char *reason = stat(binary->public.path, &status) == 0 ? why_stale(binary, &status) : nullptr;
     if (!reason)
         return jit_search_open_file(binary, binary->public.path);
     return (struct pf_origin){PF_BINARY_MISMATCHED, .reason = reason,

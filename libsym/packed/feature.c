@@ -19,7 +19,7 @@ enum {
 
 void packed_encode(const Packed *packed, struct buffer *out)
 {
-    AUTO_FREE uint8_t *plain = reallocate(NULL, packed__get_packed_size(packed), 1);
+    AUTO_FREE uint8_t *plain = reallocate(nullptr, packed__get_packed_size(packed), 1);
     size_t size = packed__pack(packed, plain), room = ZSTD_compressBound(size);
     put_string(out, MAGIC);
     put_bytes(out, &(uint32_t){htole32(VERSION)}, 4);
@@ -93,7 +93,7 @@ static bool is_valid_binary(const Packed *packed, const PackedBinary *binary)
     const PackedPlaces *places = binary->places;
     const PackedLines *lines = binary->lines;
     return binary->kind <= PF_CODE_INTERPRETED && (binary->path || binary->kind == PF_CODE_UNMAPPED) &&
-           binary->build_id.len <= sizeof(struct pf_build_id){0}.bytes && is_valid_origin(binary->origin) &&
+           binary->build_id.len <= sizeof(struct pf_build_id){}.bytes && is_valid_origin(binary->origin) &&
            is_valid_origin(binary->debug_origin) && spans->n_bias == spans->n_offset &&
            spans->n_has_address == spans->n_offset && are_valid_sources(binary, binary->sources) &&
            places->n_function == places->n_address_step && lines->n_source_step == lines->n_address_step &&
@@ -162,21 +162,19 @@ static void *allocate_within(void *context, size_t size)
 {
     struct budget *budget = context;
     if (size > budget->left)
-        return NULL;
+        return nullptr;
     budget->left -= size;
     return arena_allocate(budget->arena, size);
 }
 
-static void leave_to_arena(void *context, void *memory)
+static void leave_to_arena(void *, void *)
 {
-    (void)context;
-    (void)memory;
 }
 
 static const Packed *refuse(const char **why, const char *clause)
 {
     *why = clause;
-    return NULL;
+    return nullptr;
 }
 
 const Packed *packed_decode(struct pf_bytes bytes, struct arena *arena, const char **why)
@@ -193,7 +191,7 @@ const Packed *packed_decode(struct pf_bytes bytes, struct arena *arena, const ch
     unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
     if (size > FREE_BYTES + frame.size * MOST_EXPANSION)
         return refuse(why, "does not state a credible size");
-    AUTO_FREE uint8_t *plain = reallocate(NULL, size + 1, 1);
+    AUTO_FREE uint8_t *plain = reallocate(nullptr, size + 1, 1);
     if (ZSTD_decompress(plain, size, frame.data, frame.size) != size)
         return refuse(why, "cannot be decompressed");
 

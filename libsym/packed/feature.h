@@ -8,9 +8,9 @@
 #include <pftools/profile.h>
 
 /* These numbers are stored in files. */
-_Static_assert(PF_CODE_JIT == 6 && PF_CODE_INTERPRETED == 7, "a new kind of code goes last");
-_Static_assert(PF_BINARY_MISSING == 3, "a new status goes last");
-_Static_assert(PF_STACK_NO_RULE == 7, "a new reason goes last");
+static_assert(PF_CODE_JIT == 6 && PF_CODE_INTERPRETED == 7, "a new kind of code goes last");
+static_assert(PF_BINARY_MISSING == 3, "a new status goes last");
+static_assert(PF_STACK_NO_RULE == 7, "a new reason goes last");
 
 void packed_encode(const Packed *packed, struct buffer *out);
 

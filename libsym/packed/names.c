@@ -70,9 +70,9 @@ static PackedFunction *function_at(struct gatherer *gatherer, uint64_t address)
 {
     struct binary *binary = gatherer->binary;
     HOLD_LOCK(&binary->lock);
-    struct symbol symbol = {0};
+    struct symbol symbol = {};
     if (!binary->source->find_symbol || !binary->source->find_symbol(binary, address, &symbol))
-        return NULL;
+        return nullptr;
     union table_value *known = table_slot(&gatherer->functions, symbol.address);
     if (!known->pointer) {
         known->pointer = pack_function(gatherer->arena, &symbol);
@@ -176,7 +176,7 @@ static void pack_places(struct gatherer *gatherer)
     PackedBinary *packed = gatherer->packed;
     if (packed->n_functions)
         qsort(packed->functions, packed->n_functions, sizeof *packed->functions, compare_functions);
-    struct table rows = {0};
+    struct table rows = {};
     for (size_t i = 0; i < packed->n_functions; i++)
         table_slot(&rows, packed->functions[i]->address)->number = i + 1;
 

@@ -16,7 +16,7 @@ enum {
     REGISTERS_AND_STACK = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_INTR,
 };
 
-#define KNOWN_FLAGS ((1ULL << PF_ATTR_DEFER_CALLCHAIN) - 1)
+constexpr uint64_t KNOWN_FLAGS = (1ULL << PF_ATTR_DEFER_CALLCHAIN) - 1;
 
 struct dropped_type {
     uint32_t type;
@@ -252,7 +252,7 @@ void pf_packer_add(struct pf_packer *packer, const struct pf_entry *entry)
         carry_foreign_record(packer, entry);
 }
 
-__attribute__((format(printf, 2, 3))) static void omit(struct pf_packer *packer, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static void omit(struct pf_packer *packer, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -277,7 +277,7 @@ static void list_omitted_fields(struct pf_packer *packer, const struct pf_event 
 
 static void list_omitted_records(struct pf_packer *packer)
 {
-    AUTO_BUFFER struct buffer list = {0};
+    AUTO_BUFFER struct buffer list = {};
     array_each (dropped, &packer->dropped)
         put_format(&list, "%s%llu %s (type %u)", list.size ? ", " : "", (unsigned long long)dropped->count,
                    pf_record_type_name(packer->recording, dropped->type), dropped->type);
@@ -307,7 +307,7 @@ static void carry_features(struct pf_packer *packer)
 {
     /* From 128 up, other recorders have features of their own, by which their files are recognized. */
     const uint32_t first_foreign = 128;
-    AUTO_BUFFER struct buffer list = {0};
+    AUTO_BUFFER struct buffer list = {};
     const struct pf_feature *feature;
     pf_writer_set_facts(packer->writer, pf_recording_facts(packer->recording));
     for (size_t i = 0; (feature = pf_recording_feature(packer->recording, i)); i++) {
@@ -328,7 +328,7 @@ static void carry_features(struct pf_packer *packer)
 static void carry_build_ids(struct pf_packer *packer)
 {
     const struct pf_facts *facts = pf_recording_facts(packer->recording);
-    struct interner listed = {0};
+    struct interner listed = {};
     for (size_t i = 0; i < facts->build_id_count; i++) {
         intern_string(&listed, facts->build_ids[i].path)->value.number = true;
         pf_writer_add_build_id(packer->writer, &facts->build_ids[i]);
@@ -350,7 +350,7 @@ bool pf_packer_finish(struct pf_packer *packer, struct pf_error *error)
 {
     if (!pf_writer_flush(packer->writer, error))
         return false;
-    AUTO_BUFFER struct buffer feature = {0};
+    AUTO_BUFFER struct buffer feature = {};
     pack_tables_encode(packer->tables, packer->jobs, &feature);
     pf_writer_set_feature(packer->writer, PF_FEATURE_PACKED, (struct pf_bytes){(uint8_t *)feature.data, feature.size});
 
@@ -367,5 +367,5 @@ bool pf_packer_finish(struct pf_packer *packer, struct pf_error *error)
 
 const char *pf_packer_omission(const struct pf_packer *packer, size_t index)
 {
-    return index < packer->omissions.count ? packer->omissions.items[index] : NULL;
+    return index < packer->omissions.count ? packer->omissions.items[index] : nullptr;
 }

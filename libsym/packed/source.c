@@ -35,8 +35,8 @@ static size_t row_with(const uint64_t *column, size_t count, uint64_t wanted)
 static const PackedFunction *carried_function_at(const struct packed_binary *state, uint64_t address)
 {
     size_t row = last_row_up_to(state->function_addresses, state->stored->n_functions, address);
-    const PackedFunction *function = row ? state->stored->functions[row - 1] : NULL;
-    return function && function->code && address - function->address < function->size ? function : NULL;
+    const PackedFunction *function = row ? state->stored->functions[row - 1] : nullptr;
+    return function && function->code && address - function->address < function->size ? function : nullptr;
 }
 
 static const PackedFunction *function_at(const struct packed_binary *state, uint64_t address)
@@ -45,7 +45,7 @@ static const PackedFunction *function_at(const struct packed_binary *state, uint
     size_t place = row_with(state->place_addresses, places->n_address_step, address);
     if (!place)
         return carried_function_at(state, address);
-    return places->function[place - 1] ? state->stored->functions[places->function[place - 1] - 1] : NULL;
+    return places->function[place - 1] ? state->stored->functions[places->function[place - 1] - 1] : nullptr;
 }
 
 static struct pf_origin origin_from(const PackedOrigin *origin)
@@ -114,7 +114,7 @@ static bool find_symbol(struct binary *binary, uint64_t address, struct symbol *
 
 static const char *text_at(const PackedBinary *stored, uint32_t row)
 {
-    return row ? stored->texts[row - 1] : NULL;
+    return row ? stored->texts[row - 1] : nullptr;
 }
 
 static uint64_t find_lines(struct binary *binary, uint64_t address, line_receiver *receive, void *context)
@@ -164,7 +164,7 @@ struct binary *packed_binary_add(struct binaries *set, const PackedBinary *store
     struct pf_binary identity = {.kind = stored->kind, .path = stored->path, .build_id.size = stored->build_id.len};
     if (stored->build_id.len)
         memcpy(identity.build_id.bytes, stored->build_id.data, stored->build_id.len);
-    struct binary *binary = binaries_add(set, identity, &packed_source, NULL);
+    struct binary *binary = binaries_add(set, identity, &packed_source, nullptr);
     struct packed_binary *state = binary->state = arena_new(&binary->arena, struct packed_binary);
     *state = (struct packed_binary){.stored = stored, .all = all};
     return binary;
@@ -186,7 +186,7 @@ bool packed_bytecode_of(const struct pf_function *compiled, struct pf_frame *byt
         return false;
     const struct packed_binary *state = binary->state;
     size_t row = row_with(state->function_addresses, state->stored->n_functions, compiled->address);
-    const PackedFunction *function = row ? state->stored->functions[row - 1] : NULL;
+    const PackedFunction *function = row ? state->stored->functions[row - 1] : nullptr;
     if (!function || !function->bytecode_binary)
         return false;
     *bytecode = (struct pf_frame){&state->all[function->bytecode_binary]->public, function->bytecode_offset, 0, false};

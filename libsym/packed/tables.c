@@ -238,12 +238,12 @@ static void assign_frames(struct pack_tables *tables)
     if (!tables->binaries.count)
         return;
     struct binaries *set = binary_of(tables->binaries.items[0].binary)->set;
-    struct java_stacks *java = java_stacks_new(NULL, set, pf_profile_recording(tables->profile));
+    struct java_stacks *java = java_stacks_new(nullptr, set, pf_profile_recording(tables->profile));
     for (size_t id = 0; id < tables->frames.count; id++) {
         if (!tables->frames.items[id].row)
             continue;
-        struct used_frame used = {pf_profile_frame(tables->profile, id), tables->frames.items[id].is_on_stack, NULL};
-        struct pf_frame bytecode = {0};
+        struct used_frame used = {pf_profile_frame(tables->profile, id), tables->frames.items[id].is_on_stack, nullptr};
+        struct pf_frame bytecode = {};
         if (java && java_find_bytecode(java, used.frame, &bytecode)) {
             used.bytecode = arena_copy(&tables->arena, &bytecode, sizeof bytecode);
             assign_frame(tables, (struct used_frame){.frame = used.bytecode});

@@ -48,7 +48,7 @@ static void restore_facts(struct pf_recording *recording, const PackedFacts *sto
             recording->events.items[stored->added_counters[i]]->is_added_counter = true;
     for (size_t i = 0; i < stored->n_formatless_events; i++)
         if (stored->formatless_events[i] < recording->events.count)
-            recording->events.items[stored->formatless_events[i]]->tracepoint = NULL;
+            recording->events.items[stored->formatless_events[i]]->tracepoint = nullptr;
 }
 
 static void build_indexes(struct unpacker *unpacker)
@@ -79,7 +79,7 @@ struct unpacker *unpacker_open(struct pf_recording *recording, struct binaries *
 {
     const struct pf_feature *feature = pf_recording_feature_with_id(recording, PF_FEATURE_PACKED);
     if (!feature)
-        return NULL;
+        return nullptr;
     /* The binaries point into the message, and may outlive the unpacker. */
     const char *why;
     const Packed *packed = packed_decode(feature->bytes, &recording->arena, &why);
@@ -87,7 +87,7 @@ struct unpacker *unpacker_open(struct pf_recording *recording, struct binaries *
         pf_recording_add_problem(recording, feature->offset,
                                  "feature %d (packed) at %#llx %s; the names and stacks that it carries were not used",
                                  PF_FEATURE_PACKED, (unsigned long long)feature->offset, why);
-        return NULL;
+        return nullptr;
     }
     struct unpacker *unpacker = allocate(1, sizeof *unpacker);
     *unpacker = (struct unpacker){.packed = packed, .stacks = stacks};
@@ -184,5 +184,5 @@ const struct pf_frame *unpacker_frame_at(struct unpacker *unpacker, const struct
 {
     size_t context = context_of(unpacker, record);
     size_t row = context ? row_of(&unpacker->lookups, unpacker->packed->contexts->view[context - 1], address) : 0;
-    return row ? frame_in_row(unpacker, row) : NULL;
+    return row ? frame_in_row(unpacker, row) : nullptr;
 }

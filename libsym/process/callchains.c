@@ -5,9 +5,7 @@
 
 #include <sys/param.h>
 
-enum {
-    DEFAULT_DEPTH_LIMIT = 127, /* of the kernel's walk */
-};
+constexpr int DEFAULT_DEPTH_LIMIT = 127; /* of the kernel's walk */
 
 /* One frame, located but not yet found. */
 struct step {
@@ -89,8 +87,8 @@ static bool has_servers(const struct callchains *callchains, const struct pf_rec
     return record->sample.server_pids.count || callchains->facts->kernel_server_pids[0];
 }
 
-__attribute__((noinline)) static const struct space *server_space(struct callchains *callchains, int32_t pid,
-                                                                  unsigned cpumode, uint64_t address)
+[[gnu::noinline]] static const struct space *server_space(struct callchains *callchains, int32_t pid, unsigned cpumode,
+                                                          uint64_t address)
 {
     const int32_t *services = callchains->facts->kernel_server_pids;
     const struct space *own = tasks_space(callchains->tasks, PERF_RECORD_MISC_USER, pid);
@@ -138,7 +136,7 @@ static inline void add_step(struct callchains *callchains, const struct space *s
     array_push(&callchains->steps, step_at(callchains->frames, space, address));
 }
 
-__attribute__((noinline)) static void insert_step(struct callchains *callchains, size_t index, struct step step)
+[[gnu::noinline]] static void insert_step(struct callchains *callchains, size_t index, struct step step)
 {
     array_push(&callchains->steps, step);
     struct step *place = callchains->steps.items + index;
@@ -150,7 +148,7 @@ __attribute__((noinline)) static void insert_step(struct callchains *callchains,
  * What follows an interrupt's entry code or a retpoline in the kernel's walk is no return address: it is the next
  * instruction to run. If it starts a function, the instruction before it is another function's.
  */
-__attribute__((noinline)) static bool resumes_exactly(struct callchains *callchains, const struct step *callee)
+[[gnu::noinline]] static bool resumes_exactly(struct callchains *callchains, const struct step *callee)
 {
     uint32_t id = frames_id(callchains->frames, callee->key);
     uint8_t *role = array_at(&callchains->kernel_roles, id);
@@ -169,7 +167,7 @@ static inline size_t add_return_steps(struct callchains *callchains, const struc
 {
     struct step *next = callchains->steps.items + callchains->steps.count;
     uint64_t alignment = callchains->below_function_alignment;
-    struct known_stretch stretch = {0};
+    struct known_stretch stretch = {};
     for (uint64_t entry; index < end && !pf_is_context_marker(entry = pf_word(chain, index)); index++, next++) {
         if (may_resume && unlikely(!(entry & alignment)) && resumes_exactly(callchains, next - 1)) {
             *next = step_at(callchains->frames, space, entry);
@@ -189,7 +187,7 @@ static void add_recorded_steps(struct callchains *callchains, const struct task 
     bool has_return_addresses = !callchains->facts->callers_are_call_sites;
     size_t longest_run = has_servers(callchains, record) ? 1 : chain.count;
     unsigned cpumode = pf_record_cpumode(record);
-    const struct space *callee_space = NULL;
+    const struct space *callee_space = nullptr;
 
     array_reserve(&callchains->steps, callchains->steps.count + chain.count + 1);
     for (size_t i = 0, part = 0; i < chain.count;) {
@@ -234,8 +232,8 @@ static bool is_stray(const struct callchains *callchains, const struct step *ste
 }
 
 /* The processor's own record of calls takes the place of the user callers. */
-__attribute__((noinline)) static void add_branch_steps(struct callchains *callchains, const struct space *user,
-                                                       const struct pf_record *record)
+[[gnu::noinline]] static void add_branch_steps(struct callchains *callchains, const struct space *user,
+                                               const struct pf_record *record)
 {
     const struct pf_branches *calls = &record->sample.branches;
     size_t first = first_user_step(callchains);
@@ -248,8 +246,8 @@ __attribute__((noinline)) static void add_branch_steps(struct callchains *callch
         add_step(callchains, user, pf_branch_at(calls, i).from);
 }
 
-__attribute__((noinline)) static enum pf_stack_end add_unwound_steps(struct callchains *callchains, struct space *user,
-                                                                     const struct pf_record *record)
+[[gnu::noinline]] static enum pf_stack_end add_unwound_steps(struct callchains *callchains, struct space *user,
+                                                             const struct pf_record *record)
 {
     callchains->addresses.count = 0;
     enum pf_stack_end end = unwind(callchains->unwinder, record, user, &callchains->addresses);
@@ -296,12 +294,12 @@ void callchains_begin(struct callchains *callchains, const struct pf_record *rec
             __builtin_prefetch(record->sample.user_stack.data + offset);
 }
 
-__attribute__((noinline)) static struct trail trace_callers(struct callchains *callchains, const struct task *task,
-                                                            struct pf_sample *sample, const struct space *leaf_space)
+[[gnu::noinline]] static struct trail trace_callers(struct callchains *callchains, const struct task *task,
+                                                    struct pf_sample *sample, const struct space *leaf_space)
 {
     size_t first = callchains->first = callchains->steps.count, first_stray = callchains->strays.count;
     sample->stack_end = add_steps(callchains, task, sample->record);
-    const struct step *leaf = first < callchains->steps.count ? &callchains->steps.items[first] : NULL;
+    const struct step *leaf = first < callchains->steps.count ? &callchains->steps.items[first] : nullptr;
     sample->leaf_is_added = !leaf || (sample->event->sample_fields & PERF_SAMPLE_IP &&
                                       (leaf->address != sample->ip || leaf->space != leaf_space));
     if (sample->leaf_is_added)
@@ -359,6 +357,6 @@ struct pf_words callchains_addresses(struct callchains *callchains, struct trail
 struct pf_strays callchains_strays(const struct callchains *callchains, struct trail trail)
 {
     if (!trail.stray_count)
-        return (struct pf_strays){0};
+        return (struct pf_strays){};
     return (struct pf_strays){callchains->strays.items + trail.first_stray, trail.stray_count, callchains->stray_id};
 }

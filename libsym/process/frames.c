@@ -41,8 +41,8 @@ void frames_free(struct frames *frames)
     free(frames);
 }
 
-__attribute__((noinline)) void frames_learn_stretch(struct frames *frames, struct known_stretch *stretch,
-                                                    const struct space *space, uint64_t address)
+[[gnu::noinline]] void frames_learn_stretch(struct frames *frames, struct known_stretch *stretch,
+                                            const struct space *space, uint64_t address)
 {
     struct stretch around;
     const struct pf_mapping *mapping = space_survey(space, address, &around);
@@ -91,7 +91,7 @@ static void rebuild_index(struct frames *frames)
     }
 }
 
-__attribute__((noinline)) uint32_t frames_find_or_add(struct frames *frames, uint32_t code, uint64_t offset)
+[[gnu::noinline]] uint32_t frames_find_or_add(struct frames *frames, uint32_t code, uint64_t offset)
 {
     uint32_t id = frames_count(frames);
     if (unlikely(is_crowded(id, frames->capacity)))

@@ -6,9 +6,7 @@
 
 #include <stdatomic.h>
 
-enum {
-    LOOKAHEAD = 8
-};
+constexpr int LOOKAHEAD = 8;
 
 /* A return address may belong to the next function when the call was the last instruction. */
 static bool address_to_look_up(const struct pf_frame *frame, uint64_t *address)
@@ -45,7 +43,7 @@ const struct pf_source *pf_frame_source(const struct pf_frame *frame)
     const uint64_t nowhere = UINT64_MAX;
     uint64_t address;
     source = pf_binary_source_at(frame->binary, address_to_look_up(frame, &address) ? address : nowhere);
-    const struct pf_source *rival = NULL;
+    const struct pf_source *rival = nullptr;
     return atomic_compare_exchange_strong(&memo->source, &rival, source) ? source : rival;
 }
 
@@ -97,9 +95,8 @@ void namer_catch_up(struct namer *namer, bool sources, unsigned jobs)
     array_free(&round.groups);
 }
 
-static void name_share(void *context, void *unused)
+static void name_share(void *context, void *)
 {
-    (void)unused;
     const struct namer *namer = context;
     for (uint32_t id = namer->share_start; id < namer->handed_over && !namer->is_stopping; id++)
         look_up(frames_at(namer->frames, id), namer->sources);
@@ -119,12 +116,12 @@ void namer_hand_over(struct namer *namer)
         return;
     namer->share_start = namer->handed_over;
     namer->handed_over = frames_count(namer->frames);
-    worker_submit(namer->worker, NULL);
+    worker_submit(namer->worker, nullptr);
 }
 
 void namer_stop(struct namer *namer)
 {
     namer->is_stopping = true;
     worker_finish(namer->worker);
-    namer->worker = NULL;
+    namer->worker = nullptr;
 }

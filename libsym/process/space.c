@@ -5,9 +5,7 @@
 
 #include <sys/param.h>
 
-enum {
-    GUESS_GRAIN = 128 << 10
-};
+constexpr int GUESS_GRAIN = 128 << 10;
 
 /* Sorted and disjoint. NULL is the empty layout. */
 struct layout {
@@ -32,7 +30,7 @@ static void layout_release(struct layout **layout)
         free((*layout)->guesses);
         free(*layout);
     }
-    *layout = NULL;
+    *layout = nullptr;
 }
 
 /* Leaves the caller with a layout that it may change. */
@@ -77,18 +75,19 @@ static size_t guess_first_ending_after(struct layout *layout, uint64_t address)
 static const struct pf_mapping *layout_find(struct layout *layout, uint64_t address, struct stretch *stretch)
 {
     if (!layout || !layout->mappings.items)
-        return NULL;
+        return nullptr;
     size_t index = guess_first_ending_after(layout, address);
-    const struct pf_mapping *all = layout->mappings.items, *next = index < layout->mappings.count ? all + index : NULL;
+    const struct pf_mapping *all = layout->mappings.items,
+                            *next = index < layout->mappings.count ? all + index : nullptr;
     bool is_mapped = next && next->start <= address;
     stretch->start = MAX(stretch->start, is_mapped ? next->start : index ? all[index - 1].end : 0);
     stretch->end = MIN(stretch->end, is_mapped ? next->end : next ? next->start : UINT64_MAX);
-    return is_mapped ? next : NULL;
+    return is_mapped ? next : nullptr;
 }
 
 static void layout_insert(struct layout *layout, const struct pf_mapping *added)
 {
-    __auto_type all = &layout->mappings;
+    auto all = &layout->mappings;
     size_t first = first_ending_after(layout, added->start), last = first;
     while (last < all->count && all->items[last].start < added->end)
         last++;
@@ -120,7 +119,7 @@ static void renew_version(struct space *space)
 static void map_into(struct space *space, struct layout **layout, const struct pf_mapping *mapping)
 {
     /* JITs announce the same memory each time they change its protection. That must not empty the caches. */
-    const struct pf_mapping *old = layout_find(*layout, mapping->start, &(struct stretch){0});
+    const struct pf_mapping *old = layout_find(*layout, mapping->start, &(struct stretch){});
     bool is_known = old && old->end >= mapping->end && old->binary == mapping->binary && old->bias == mapping->bias;
     if (is_known || mapping->start >= mapping->end)
         return;
@@ -152,7 +151,7 @@ const struct pf_mapping *space_survey(const struct space *space, uint64_t addres
 
 const struct pf_mapping *space_find(const struct space *space, uint64_t address)
 {
-    return space_survey(space, address, &(struct stretch){0});
+    return space_survey(space, address, &(struct stretch){});
 }
 
 void space_map(struct space *space, const struct pf_mapping *mapping)
@@ -177,7 +176,7 @@ void space_exec(struct space *space)
     struct layout *replaced = layout_share(space->layout);
     space_free(space);
     space->former = replaced;
-    space->jitdump = NULL;
+    space->jitdump = nullptr;
     renew_version(space);
 }
 

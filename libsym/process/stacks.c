@@ -2,9 +2,7 @@
 
 #include <sys/param.h>
 
-enum {
-    LOOKAHEAD = 8
-};
+constexpr int LOOKAHEAD = 8;
 
 static struct pf_stack *node_at(const struct stacks *stacks, uint32_t id)
 {
@@ -32,7 +30,7 @@ static inline struct stack_slot *probe(const struct stacks *stacks, uint64_t key
 }
 
 /* The keys are kept apart, so the old index can go before the new one comes. */
-__attribute__((noinline)) static void rebuild_index(struct stacks *stacks)
+[[gnu::noinline]] static void rebuild_index(struct stacks *stacks)
 {
     uint32_t count = pile_count(&stacks->nodes);
     free(stacks->slots);
@@ -51,7 +49,7 @@ static inline const struct pf_stack *find(struct stacks *stacks, uint64_t key)
     if (unlikely(!stacks->capacity))
         rebuild_index(stacks);
     uint32_t number = probe(stacks, key)->number;
-    return number ? node_at(stacks, number - 1) : NULL;
+    return number ? node_at(stacks, number - 1) : nullptr;
 }
 
 static const struct pf_stack *add(struct stacks *stacks, const struct pf_stack *caller, uint32_t frame_id, uint64_t key,
@@ -67,7 +65,7 @@ static const struct pf_stack *add(struct stacks *stacks, const struct pf_stack *
     return node;
 }
 
-__attribute__((noinline)) static const struct pf_stack *add_path(struct stacks *stacks, struct pf_frame_ids path)
+[[gnu::noinline]] static const struct pf_stack *add_path(struct stacks *stacks, struct pf_frame_ids path)
 {
     array_reserve(&stacks->path_keys, path.count + 1);
     uint64_t *keys = stacks->path_keys.items;
@@ -75,7 +73,7 @@ __attribute__((noinline)) static const struct pf_stack *add_path(struct stacks *
     for (size_t i = path.count; i--;)
         keys[i] = callee_key(keys[i + 1], path.items[i]);
 
-    const struct pf_stack *stack = NULL;
+    const struct pf_stack *stack = nullptr;
     size_t known = 1;
     for (size_t ahead = 1; known < path.count; known++) {
         for (; ahead < path.count && ahead < known + LOOKAHEAD; ahead++)
@@ -111,13 +109,13 @@ const struct pf_stack *stacks_push(struct stacks *stacks, const struct pf_stack 
 
 const struct pf_stack *stacks_at(const struct stacks *stacks, size_t id)
 {
-    return id < pile_count(&stacks->nodes) ? node_at(stacks, id) : NULL;
+    return id < pile_count(&stacks->nodes) ? node_at(stacks, id) : nullptr;
 }
 
 void stacks_seal(struct stacks *stacks)
 {
     free(stacks->slots);
-    stacks->slots = NULL;
+    stacks->slots = nullptr;
     array_free(&stacks->keys);
     array_free(&stacks->path_keys);
 }

@@ -60,7 +60,7 @@ static struct task *task_new(struct tasks *tasks, struct process *process, int32
     if (!name)
         name = tid ? arena_format(&tasks->arena, ":%d", tid) : "swapper";
     publish(tasks, task, (struct pf_thread){.task = tasks->task_count++, .tid = tid, .name = name});
-    *recent_task(tasks, tid) = (struct recent_task){0};
+    *recent_task(tasks, tid) = (struct recent_task){};
     return table_slot(&tasks->by_tid, task_key(process->space.pid, tid))->pointer = task;
 }
 
@@ -80,8 +80,7 @@ static struct task *task_for_new_ids(struct tasks *tasks, struct task *namesake,
 }
 
 /* `name` is for a task that is new. */
-__attribute__((noinline)) static struct task *task_get_named(struct tasks *tasks, int32_t pid, int32_t tid,
-                                                             const char *name)
+[[gnu::noinline]] static struct task *task_get_named(struct tasks *tasks, int32_t pid, int32_t tid, const char *name)
 {
     struct task *task = table_get(&tasks->by_tid, task_key(pid, tid)).pointer;
     if (likely(task && (task->thread->pid == pid || pid == -1)))
@@ -93,7 +92,7 @@ struct task *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
 {
     struct recent_task *recent = recent_task(tasks, tid);
     if (unlikely(recent->ids != key_of_pair(tid, pid) || !recent->task))
-        *recent = (struct recent_task){key_of_pair(tid, pid), task_get_named(tasks, pid, tid, NULL)};
+        *recent = (struct recent_task){key_of_pair(tid, pid), task_get_named(tasks, pid, tid, nullptr)};
     return recent->task;
 }
 
@@ -129,7 +128,7 @@ struct task *tasks_fork(struct tasks *tasks, const struct pf_record *record)
 
     const struct task *parent = tasks_find(tasks, fork->parent_tid);
     const char *name =
-        parent && parent->is_named && parent->thread->pid == fork->parent_pid ? parent->thread->name : NULL;
+        parent && parent->is_named && parent->thread->pid == fork->parent_pid ? parent->thread->name : nullptr;
     if (fork->pid == fork->parent_pid || fork->pid != fork->tid)
         return task_new(tasks, process_get(tasks, fork->pid), fork->tid, name);
 
@@ -163,8 +162,7 @@ struct space *tasks_space(struct tasks *tasks, unsigned cpumode, int32_t pid)
     return slot->pointer ?: (slot->pointer = start_space(tasks, arena_new(&tasks->arena, struct space), cpumode, pid));
 }
 
-__attribute__((noinline)) struct space *tasks_other_space(struct tasks *tasks, unsigned cpumode,
-                                                          const struct task *task)
+[[gnu::noinline]] struct space *tasks_other_space(struct tasks *tasks, unsigned cpumode, const struct task *task)
 {
     if (is_user(cpumode))
         return &task->process->space;

@@ -33,7 +33,7 @@ static const struct architecture x86 = {
 /* A function that keeps one saves %rbp before it takes any other stack, and soon sets it. */
 static bool x86_64_omits_frame_pointer(struct cursor prologue)
 {
-    uint8_t bytes[48] = {0};
+    uint8_t bytes[48] = {};
     cursor_copy(&prologue, bytes, MIN(sizeof bytes, cursor_left(&prologue)));
     const uint8_t *first = bytes + (memcmp(bytes, "\xf3\x0f\x1e\xfa", 4) ? 0 : 4); /* endbr64 */
     if (first[0] == 0x55) /* push %rbp; mov %rsp, %rbp in its two encodings */
@@ -159,7 +159,7 @@ static const struct architecture *const architectures[] = {&x86_64, &x86, &arm64
 
 const struct architecture *architecture_at(size_t index)
 {
-    return index < COUNT_OF(architectures) ? architectures[index] : NULL;
+    return index < COUNT_OF(architectures) ? architectures[index] : nullptr;
 }
 
 const struct architecture *architecture_named(const char *name)
@@ -170,17 +170,17 @@ const struct architecture *architecture_named(const char *name)
             if (!strncmp(name, names[j], strlen(names[j])))
                 return architectures[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 const struct architecture *architecture_of_elf(Elf *elf)
 {
     GElf_Ehdr header;
     if (!gelf_getehdr(elf, &header))
-        return NULL;
+        return nullptr;
     unsigned word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     for (size_t i = 0; i < COUNT_OF(architectures); i++)
         if (architectures[i]->machine == header.e_machine && architectures[i]->word_size == word_size)
             return architectures[i];
-    return NULL;
+    return nullptr;
 }

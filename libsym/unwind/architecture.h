@@ -4,9 +4,7 @@
 #include "libsym/unwind/rule.h"
 #include "support/cursor.h"
 
-enum {
-    NO_REGISTER = 0xff
-};
+constexpr int NO_REGISTER = 0xff;
 
 /* The code through which a signal handler returns, for where it has no unwind table. */
 struct trampoline {

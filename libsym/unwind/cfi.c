@@ -64,7 +64,7 @@ static bool needs_sp_rule(const struct architecture *architecture, const struct 
 static bool reduce_frame(struct unwind_rule *rule, const struct architecture *architecture, Dwarf_Frame *frame)
 {
     bool is_signal;
-    int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+    int return_column = dwarf_frame_info(frame, nullptr, nullptr, &is_signal);
     Dwarf_Op *operations;
     size_t count;
     if (return_column < 0 || dwarf_frame_cfa(frame, &operations, &count) || !count)

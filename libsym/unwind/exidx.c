@@ -3,6 +3,8 @@
 #include "libsym/unwind/sources.h"
 #include "support/bisect.h"
 
+#include <stdckdint.h>
+
 enum {
     SP = 13,
     LINK = 14,
@@ -62,7 +64,7 @@ static bool gather_instructions(struct instructions *instructions, struct cursor
 /* While instructions run, the rule's CFA is their virtual stack pointer. */
 static bool advance(struct unwind_rule *rule, int64_t size)
 {
-    return !__builtin_add_overflow(rule->cfa.offset, size, &rule->cfa.offset);
+    return !ckd_add(&rule->cfa.offset, rule->cfa.offset, size);
 }
 
 static bool pop(struct unwind_rule *rule, unsigned mask)
@@ -139,7 +141,7 @@ bool rule_from_exidx(struct unwind_rule *rule, const struct loaded_section *inde
         return false;
     if (!(word & compact_bit))
         content = section_from(table, relative_address(place, word));
-    struct instructions instructions = {0};
+    struct instructions instructions = {};
     if (!gather_instructions(&instructions, content) || !run_instructions(rule, &instructions))
         return false;
     if (rule->kind == RULE_CALL && address == function_of_entry(index, entry)) /* nothing is pushed yet */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <elfutils/libdw.h>
-#include <stdbool.h>
 
 /* Registers have their DWARF numbers, except for a link register whose number lies beyond the general ones. */
 enum {
@@ -64,7 +63,7 @@ static inline struct location stored_at(unsigned base, int32_t offset)
 static inline const struct location *rule_saved(const struct unwind_rule *rule, unsigned target)
 {
     if (!(rule->saved_mask >> target & 1))
-        return NULL;
+        return nullptr;
     const struct location *location = rule->saved;
     while (location->target != target)
         location++;

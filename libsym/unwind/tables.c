@@ -9,9 +9,7 @@
 #include <stdatomic.h>
 
 /* How much of the code at a program's entry point is taken to be its first function. */
-enum {
-    ENTRY_CODE_SIZE = 128
-};
+constexpr int ENTRY_CODE_SIZE = 128;
 
 struct code_section {
     struct loaded_section loaded;
@@ -43,7 +41,7 @@ static void note_section(struct unwind_tables *tables, Elf_Scn *section, const G
     bool is_code = header->sh_flags & SHF_EXECINSTR;
     bool is_exidx = !strcmp(name, ".ARM.exidx"), is_extab = !strcmp(name, ".ARM.extab");
     tables->is_go |= !strcmp(name, ".go.buildinfo");
-    const Elf_Data *data = is_code || is_exidx || is_extab ? elf_rawdata(section, NULL) : NULL;
+    const Elf_Data *data = is_code || is_exidx || is_extab ? elf_rawdata(section, nullptr) : nullptr;
     if (!data || !data->d_buf)
         return;
     struct loaded_section loaded = {header->sh_addr,
@@ -73,10 +71,10 @@ static void read_headers(struct unwind_tables *tables)
     if (!gelf_getehdr(tables->elf, &file_header) || elf_getshdrstrndx(tables->elf, &names))
         return;
     tables->entry_point = file_header.e_entry;
-    Elf_Scn *search_table = NULL, *eh_frame = NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(tables->elf, section));) {
+    Elf_Scn *search_table = nullptr, *eh_frame = nullptr;
+    for (Elf_Scn *section = nullptr; (section = elf_nextscn(tables->elf, section));) {
         GElf_Shdr header;
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(tables->elf, names, header.sh_name) : NULL;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(tables->elf, names, header.sh_name) : nullptr;
         if (!name)
             continue;
         if (!strcmp(name, ".eh_frame_hdr"))
@@ -92,9 +90,9 @@ static void read_headers(struct unwind_tables *tables)
 static struct unwind_tables *open_tables(struct binary *binary)
 {
     struct unwind_tables *tables = allocate(1, sizeof *tables);
-    pthread_mutex_init(&tables->lock, NULL);
+    pthread_mutex_init(&tables->lock, nullptr);
     tables->files = binary_elf_files(binary);
-    tables->elf = tables->files ? elf_files_begin_code(tables->files) : NULL;
+    tables->elf = tables->files ? elf_files_begin_code(tables->files) : nullptr;
     tables->architecture = architecture_of_elf(tables->elf);
     tables->is_vdso = binary->public.path && !strncmp(binary->public.path, "[vdso", 5);
     if (tables->architecture) {
@@ -144,7 +142,7 @@ static Dwarf_CFI *debug_frames(struct unwind_tables *tables, struct debug_frames
 /* Also finds the section that starts right after the address, for a trampoline at its very start. */
 static const struct code_section *code_near(const struct unwind_tables *tables, uint64_t address)
 {
-    const struct code_section *next = NULL;
+    const struct code_section *next = nullptr;
     array_each (code, &tables->code) {
         if (address - code->loaded.address < cursor_left(&code->loaded.bytes))
             return code;
@@ -189,7 +187,7 @@ static bool omits_frame_pointer(const struct unwind_tables *tables, const struct
     if (!tables->architecture->omits_frame_pointer || tables->is_go)
         return false;
     const struct pf_function *function = pf_binary_function_at(&binary->public, address);
-    const struct code_section *code = function->size ? code_near(tables, function->address) : NULL;
+    const struct code_section *code = function->size ? code_near(tables, function->address) : nullptr;
     return code && tables->architecture->omits_frame_pointer(section_from(&code->loaded, function->address));
 }
 

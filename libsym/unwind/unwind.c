@@ -54,10 +54,10 @@ void unwinder_free(struct unwinder *unwinder)
 static const struct architecture *infer_architecture(const struct pf_record *record, struct walk *walk)
 {
     if (!walk->register_mask)
-        return NULL;
+        return nullptr;
     unsigned last = 63 - __builtin_clzll(walk->register_mask);
     bool is_in_user_code = pf_record_cpumode(record) == PERF_RECORD_MISC_USER;
-    const struct architecture *found = NULL;
+    const struct architecture *found = nullptr;
     for (size_t i = 0; (walk->architecture = architecture_at(i)); i++) {
         uint64_t pc;
         if (last < walk->architecture->perf_last[0] || last > walk->architecture->perf_last[1] ||
@@ -65,7 +65,7 @@ static const struct architecture *infer_architecture(const struct pf_record *rec
             (is_in_user_code && pc != record->sample.ip))
             continue;
         if (found)
-            return NULL;
+            return nullptr;
         found = walk->architecture;
     }
     return found;
@@ -117,8 +117,8 @@ static const struct unwind_rule *make_rule(struct unwinder *unwinder, const stru
     return (const struct unwind_rule *)intern(&unwinder->rules, &rule, size)->bytes;
 }
 
-__attribute__((noinline)) static const struct unwind_rule *find_rule(struct unwinder *unwinder, const struct walk *walk,
-                                                                     const struct space *space, uint64_t address)
+[[gnu::noinline]] static const struct unwind_rule *find_rule(struct unwinder *unwinder, const struct walk *walk,
+                                                             const struct space *space, uint64_t address)
 {
     uint32_t id = frames_id(unwinder->frames, frames_locate(unwinder->frames, space, address));
     const struct unwind_rule **rule = array_at(&unwinder->by_frame, id);

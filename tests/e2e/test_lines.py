@@ -15,7 +15,7 @@ C_SOURCES = [SOURCES / "inlined.c", SOURCES / "elsewhere.c"]
 
 def build(folder, compiler, *flags, sources=C_SOURCES, name="program"):
     need(compiler)
-    command(compiler, "-O2", "-g", *flags, *sources, "-o", name, cwd=folder)
+    command(compiler, "-O2", "-g", "-Wl,--build-id", *flags, *sources, "-o", name, cwd=folder)
     return folder / name
 
 
@@ -151,8 +151,10 @@ def test_discarded_code_gives_no_lines(tmp_path, linker):
     """Live code is the same with and without the unused function, and so must its lines be."""
     need(f"ld.{linker}")
     flags = [f"-fuse-ld={linker}", "-ffunction-sections", "-Wl,--gc-sections"]
-    _, *expectation = with_expectation(build(tmp_path, "gcc", *flags))
-    assert_agreement(build(tmp_path, "gcc", "-DWITH_UNUSED", *flags), *expectation)
+    plain, addresses, expected = with_expectation(build(tmp_path, "gcc", *flags, name="plain"))
+    program = build(tmp_path, "gcc", "-DWITH_UNUSED", *flags)
+    shift = section(program, ".text")[0] - section(plain, ".text")[0]  # the unwind tables before it differ in size
+    assert_agreement(program, [address + shift for address in addresses], expected)
 
 
 @pytest.mark.parametrize("replacement", [None, os.mkfifo])

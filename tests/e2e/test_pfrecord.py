@@ -31,7 +31,8 @@ def programs():
         folder, sources = Path(name), ROOT / "tests/programs"
         folder.chmod(0o755)
         for program in ("family", "naps_and_lock"):
-            command("gcc", "-g", "-O0", "-D_GNU_SOURCE", "-pthread", "-o", folder / program, sources / f"{program}.c")
+            command("gcc", "-g", "-O0", "-D_GNU_SOURCE", "-pthread", "-Wl,--build-id", "-o", folder / program,
+                    sources / f"{program}.c")
         command("gcc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", folder / "fake.so", sources / "fake_counters.c")
         yield folder
 

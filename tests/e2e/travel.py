@@ -19,7 +19,8 @@ class Travel:
     def __init__(self, folder):
         need("gcc", "objdump", "llvm-symbolizer")
         self.program = folder / "travel"
-        command("gcc", "-O1", "-g", "-fno-omit-frame-pointer", ROOT / "tests/programs/travel.c", "-o", self.program)
+        command("gcc", "-O1", "-g", "-fno-omit-frame-pointer", "-Wl,--build-id", ROOT / "tests/programs/travel.c",
+                "-o", self.program)
         code = command("objdump", "-d", "--no-show-raw-insn", self.program).stdout
         # Addresses in the file, found without the code under test.
         self.returns = {callee: int(re.search(rf"<{callee}>\n +(\w+):", code)[1], 16) for callee in ("outer", "leaf")}

@@ -1,6 +1,7 @@
-# survey and mutate are built with the tests, which use them. The libFuzzer targets need clang and an option:
+# survey and mutate are built with the tests, which use them. The libFuzzer targets need the packages clang-22 and
+# libclang-rt-22-dev, and an option:
 #
-#     CC=clang cmake -B build-fuzz -DCMAKE_BUILD_TYPE=RelWithDebInfo -DPF_TESTS=ON -DPF_FUZZ=ON \
+#     CC=clang-22 cmake -B build-fuzz -DCMAKE_BUILD_TYPE=RelWithDebInfo -DPF_TESTS=ON -DPF_FUZZ=ON \
 #         -DPF_SANITIZE=address,undefined,fuzzer-no-link
 #     cmake --build build-fuzz --target fuzzers
 #     tests/fuzz/run build-fuzz 600 [TARGET...]

@@ -18,9 +18,7 @@
 #define require(condition) \
     ((condition) ? (void)0 : (fprintf(stderr, "%s: not so: %s\n", __func__, #condition), abort()))
 
-enum {
-    MOST_DISASSEMBLED = 8
-};
+constexpr int MOST_DISASSEMBLED = 8;
 
 static volatile uint64_t sink;
 
@@ -122,9 +120,8 @@ static char *write_file(const char *name, struct pf_bytes bytes)
     return path;
 }
 
-static void ignore_wait(void *context, const struct pf_offcpu_interval *interval)
+static void ignore_wait(void *, const struct pf_offcpu_interval *)
 {
-    (void)context, (void)interval;
 }
 
 static void name_frames(struct pf_profile *profile)
@@ -153,7 +150,7 @@ static void read_profile(struct pf_bytes bytes, struct pf_profile_options option
     PF_AUTO(pf_profile) *profile = pf_profile_open(path, &options, &error);
     if (!profile)
         return;
-    PF_AUTO(pf_offcpu) *offcpu = pf_offcpu_new(profile, ignore_wait, NULL);
+    PF_AUTO(pf_offcpu) *offcpu = pf_offcpu_new(profile, ignore_wait, nullptr);
     for (const struct pf_entry *entry; (entry = pf_profile_next(profile));) {
         pf_offcpu_add(offcpu, entry);
         if (entry->sample && entry->record->sample.branches.count)
@@ -167,14 +164,14 @@ static void read_profile(struct pf_bytes bytes, struct pf_profile_options option
 void exercise_profile(struct pf_bytes bytes)
 {
     /* With a root of their own, the recorded paths lead to no file of this machine. */
-    static const char *const dirs[] = {SYMBOL_DIR, NULL};
+    static const char *const dirs[] = {SYMBOL_DIR, nullptr};
     read_profile(bytes, (struct pf_profile_options){.symbols = {.symbol_dirs = dirs, .symfs = folder},
                                                     .hide_interpreter = bytes.size % 2});
 }
 
 static void read_jitdump(struct pf_bytes bytes)
 {
-    struct dump_file dump = {0};
+    struct dump_file dump = {};
     dump_file_parse(&dump, bytes);
     array_each (code, &dump.code) {
         struct dumped_line line;
@@ -190,7 +187,7 @@ static void read_proguard(const char *path)
 {
     struct pf_error error;
     struct proguard *proguard = proguard_open(path, &error);
-    struct arena arena = {0};
+    struct arena arena = {};
     if (proguard)
         touch_string(proguard_rename(proguard, &(struct pf_binary){.kind = PF_CODE_INTERPRETED, .path = "app.dex"},
                                      "a.b.c", &arena));
@@ -210,17 +207,17 @@ void exercise_names(struct pf_bytes bytes)
     read_jitdump(bytes);
     read_proguard(path);
     for (int in_kernel = 0; in_kernel < 2; in_kernel++) {
-        AUTO_BUFFER struct buffer scene = {0};
+        AUTO_BUFFER struct buffer scene = {};
         scene_for_names(&scene, bytes, in_kernel);
-        struct pf_symbol_options symbols = {.symfs = folder, .kallsyms = in_kernel ? path : NULL};
+        struct pf_symbol_options symbols = {.symfs = folder, .kallsyms = in_kernel ? path : nullptr};
         read_profile(bytes_of_buffer(&scene), (struct pf_profile_options){.symbols = symbols});
     }
 }
 
 static void read_package(struct pf_bytes bytes)
 {
-    AUTO_BUFFER struct buffer member_room = {0};
-    AUTO_BUFFER struct buffer stream_room = {0};
+    AUTO_BUFFER struct buffer member_room = {};
+    AUTO_BUFFER struct buffer stream_room = {};
     struct pf_bytes member = archive_member(bytes, "lib.so", &member_room), stream = decompress(bytes, &stream_room);
     touch(member.data, member.size);
     touch(stream.data, stream.size);
@@ -230,7 +227,7 @@ void exercise_elf(struct pf_bytes bytes)
 {
     read_package(bytes);
     AUTO_FREE char *path = write_file("binary", bytes);
-    AUTO_BUFFER struct buffer scene = {0};
+    AUTO_BUFFER struct buffer scene = {};
     scene_for_elf(&scene, path);
-    read_profile(bytes_of_buffer(&scene), (struct pf_profile_options){0});
+    read_profile(bytes_of_buffer(&scene), (struct pf_profile_options){});
 }

@@ -54,7 +54,7 @@ static void find_landmarks(struct original *original)
     struct pf_error error;
     PF_AUTO(pf_recording) *recording =
         pf_recording_open_bytes(original->bytes, &(struct pf_recording_options){.order = PF_STORED_ORDER}, &error);
-    struct table counts = {0};
+    struct table counts = {};
     array_push(&original->landmarks, 0);
     for (const struct pf_record *record; recording && (record = pf_recording_next(recording));) {
         uint64_t count = ++table_slot(&counts, record->type)->number;
@@ -154,7 +154,7 @@ static bool run_cases(const struct campaign *campaign, volatile uint64_t *next, 
         return waitpid(child, &status, 0) == child && status == 0;
     }
     for (; *next < end; ++*next) {
-        setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = CPU_SECONDS_PER_CASE}, NULL);
+        setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = CPU_SECONDS_PER_CASE}, nullptr);
         struct mutant mutant = make_mutant(campaign, *next);
         campaign->exercise((struct pf_bytes){mutant.data, mutant.size});
         free(mutant.data);
@@ -175,7 +175,7 @@ static void save_failure(const struct campaign *campaign, uint64_t number)
 
 static unsigned run_campaign(const struct campaign *campaign)
 {
-    volatile uint64_t *next = mmap(NULL, sizeof *next, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    volatile uint64_t *next = mmap(nullptr, sizeof *next, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (next == MAP_FAILED)
         err(2, "mmap");
     uint64_t total = campaign->count ? campaign->count : campaign->originals.count, step = CASES_PER_PROCESS;
@@ -215,8 +215,8 @@ int main(int count, char **arguments)
             campaign.exercise = exercises[i].exercise;
     if (!campaign.exercise)
         errx(2, "usage: mutate recording|profile|names|elf SEED COUNT FILE...");
-    campaign.seed = strtoull(arguments[2], NULL, 10);
-    campaign.count = strtoull(arguments[3], NULL, 10);
+    campaign.seed = strtoull(arguments[2], nullptr, 10);
+    campaign.count = strtoull(arguments[3], nullptr, 10);
     for (int i = 4; i < count; i++) {
         struct original *original = array_push(&campaign.originals, (struct original){.path = arguments[i]});
         struct stat status;

@@ -7,6 +7,6 @@ struct kallsyms *read_unless_running(const char *path, bool is_by_kernel,
 
 struct kallsyms *read_unless_running(const char *path, bool is_by_kernel, const char **fault)
 {
-    *fault = NULL;
-    return strcmp(path, "/proc/kallsyms") == 0 ? NULL : read_for_real(path, is_by_kernel, fault);
+    *fault = nullptr;
+    return strcmp(path, "/proc/kallsyms") == 0 ? nullptr : read_for_real(path, is_by_kernel, fault);
 }

@@ -125,7 +125,7 @@ void scene_for_elf(struct buffer *out, const char *path)
 {
     const char *fault;
     struct elf_file *file = elf_file_open(path, &fault);
-    const struct architecture *architecture = file ? architecture_of_elf(file->elf) : NULL;
+    const struct architecture *architecture = file ? architecture_of_elf(file->elf) : nullptr;
     uint64_t offset = 0, size = 0x1000;
     for (size_t i = 0; file && i < file->load_count; i++)
         if (file->loads[i].p_flags & PF_X && file->loads[i].p_filesz) {

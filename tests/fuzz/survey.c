@@ -32,7 +32,7 @@ static void put_record(struct buffer *out, const struct pf_record *record)
 
 static void survey(struct buffer *out, const char *path, const struct pf_recording_options *options)
 {
-    struct pf_error error = {0};
+    struct pf_error error = {};
     PF_AUTO(pf_recording) *recording = pf_recording_open(path, options, &error);
     put_string(out, "{\"records\":[");
     const struct pf_record *records;
@@ -60,8 +60,8 @@ static void survey(struct buffer *out, const char *path, const struct pf_recordi
 
 int main(int count, char **arguments)
 {
-    struct pf_recording_options options = {0};
-    AUTO_BUFFER struct buffer out = {0};
+    struct pf_recording_options options = {};
+    AUTO_BUFFER struct buffer out = {};
     for (int i = 1; i < count; i++) {
         if (strcmp(arguments[i], "--stored") == 0) {
             options.order = PF_STORED_ORDER;

@@ -8,7 +8,7 @@
 
 static struct perf_event_attr as_the_kernel_reads(const struct pf_attr *attr)
 {
-    uint8_t bytes[sizeof(struct perf_event_attr) + PF_ATTR_ENCODED_SIZE] = {0};
+    uint8_t bytes[sizeof(struct perf_event_attr) + PF_ATTR_ENCODED_SIZE] = {};
     pf_attr_encode(attr, bytes);
     struct perf_event_attr result;
     memcpy(&result, bytes, sizeof result);
@@ -17,13 +17,13 @@ static struct perf_event_attr as_the_kernel_reads(const struct pf_attr *attr)
 
 static struct perf_event_attr typed(const char *text)
 {
-    struct pf_attr attr = {0};
+    struct pf_attr attr = {};
     struct pf_error error;
     assert_true(pf_attr_parse(text, &attr, &error));
     return as_the_kernel_reads(&attr);
 }
 
-static void every_builtin_event_is_parsed_as_it_is_spelled(__attribute__((unused)) void **state)
+static void every_builtin_event_is_parsed_as_it_is_spelled(void **)
 {
     size_t count = 0;
     for (struct pf_attr attr; pf_attr_builtin(count, &attr); count++) {
@@ -35,7 +35,7 @@ static void every_builtin_event_is_parsed_as_it_is_spelled(__attribute__((unused
     assert_int_equal(count, 10 + 12 + 7 * 6);
 }
 
-static void names_give_the_kernels_numbers(__attribute__((unused)) void **state)
+static void names_give_the_kernels_numbers(void **)
 {
     assert_int_equal(typed("cs").config, PERF_COUNT_SW_CONTEXT_SWITCHES);
     assert_int_equal(typed("dTLB-store-misses").config, PERF_COUNT_HW_CACHE_DTLB | PERF_COUNT_HW_CACHE_OP_WRITE << 8 |
@@ -44,7 +44,7 @@ static void names_give_the_kernels_numbers(__attribute__((unused)) void **state)
     assert_int_equal(typed("r1a8:u").config, 0x1a8);
 }
 
-static void modifiers_set_the_kernels_flags(__attribute__((unused)) void **state)
+static void modifiers_set_the_kernels_flags(void **)
 {
     struct perf_event_attr user = typed("cycles:upp"), both = typed("cycles:kuHD");
     assert_true(!user.exclude_user && user.exclude_kernel && user.exclude_hv && !user.exclude_guest);
@@ -53,10 +53,10 @@ static void modifiers_set_the_kernels_flags(__attribute__((unused)) void **state
     assert_true(both.exclude_guest && !both.exclude_host && both.pinned);
 }
 
-static void bad_spellings_are_refused(__attribute__((unused)) void **state)
+static void bad_spellings_are_refused(void **)
 {
     const char *texts[] = {"", "cycle", "r", "r-1", "r12x", "r11112222333344445", "cycles:x", "cycles:pppp"};
-    struct pf_attr attr = {0};
+    struct pf_attr attr = {};
     struct pf_error error;
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         assert_false(pf_attr_parse(texts[i], &attr, &error));
@@ -65,9 +65,9 @@ static void bad_spellings_are_refused(__attribute__((unused)) void **state)
     assert_non_null(strstr(error.message, "'calls'"));
 }
 
-static void a_branch_filter_always_names_a_kind_of_branch(__attribute__((unused)) void **state)
+static void a_branch_filter_always_names_a_kind_of_branch(void **)
 {
-    struct pf_attr attr = {0};
+    struct pf_attr attr = {};
     struct pf_error error;
     assert_true(pf_attr_parse_branch_filter("any_call,k", &attr, &error));
     assert_int_equal(attr.branch_sample_type, PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_KERNEL);
@@ -76,7 +76,7 @@ static void a_branch_filter_always_names_a_kind_of_branch(__attribute__((unused)
     assert_int_equal(attr.sample_type, PERF_SAMPLE_BRANCH_STACK);
 }
 
-static void encoded_fields_are_where_the_kernel_has_them(__attribute__((unused)) void **state)
+static void encoded_fields_are_where_the_kernel_has_them(void **)
 {
     struct perf_event_attr stored = as_the_kernel_reads(&(struct pf_attr){.period = 1,
                                                                           .wakeup = 2,
@@ -102,5 +102,5 @@ int main(void)
         cmocka_unit_test(a_branch_filter_always_names_a_kind_of_branch),
         cmocka_unit_test(encoded_fields_are_where_the_kernel_has_them),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,15 +11,14 @@
 /* cmocka.h needs the headers above. */
 #include <cmocka.h>
 
-static void a_split_record_is_joined_up_to_1_gib_and_no_further(void **state)
+static void a_split_record_is_joined_up_to_1_gib_and_no_further(void **)
 {
-    (void)state;
-    uint8_t *room = mmap(NULL, GIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    uint8_t *room = mmap(nullptr, GIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     assert_ptr_not_equal(room, MAP_FAILED);
     static const uint8_t piece[RECORD_HEADER_SIZE + 1];
     struct chunk chunk = {.data = room, .size = GIB};
     struct pf_recording recording = {.dialect = &simpleperf_dialect};
-    struct input input = {0};
+    struct input input = {};
     struct scanner scanner = {.recording = &recording,
                               .input = &input,
                               .record = {.type = SIMPLEPERF_SPLIT, .bytes = {piece, sizeof piece}},
@@ -37,5 +36,5 @@ static void a_split_record_is_joined_up_to_1_gib_and_no_further(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_split_record_is_joined_up_to_1_gib_and_no_further)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

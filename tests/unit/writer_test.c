@@ -200,7 +200,7 @@ static void assert_same_record(const struct pf_record *a, const struct pf_record
 static struct pf_recording *open_written(void)
 {
     struct pf_error error;
-    struct pf_recording *recording = pf_recording_open(PATH, &(struct pf_recording_options){0}, &error);
+    struct pf_recording *recording = pf_recording_open(PATH, &(struct pf_recording_options){}, &error);
     if (!recording)
         fail_msg("%s", error.message);
     return recording;
@@ -241,7 +241,7 @@ static void check_round_trip(uint64_t seed, size_t count, bool finishes)
             assert_same_record(&expected, record);
         }
     assert_int_equal(seen, count);
-    assert_int_equal(pf_recording_problem(recording, 0) == NULL, finishes);
+    assert_int_equal(pf_recording_problem(recording, 0) == nullptr, finishes);
     assert_int_equal(pf_recording_header(recording)->is_big_endian, (seed & 1) != (BYTE_ORDER == BIG_ENDIAN));
     assert_string_equal(pf_recording_facts(recording)->arch, "riscv64");
     for (size_t i = 0; i < EVENT_COUNT; i++) {
@@ -252,23 +252,20 @@ static void check_round_trip(uint64_t seed, size_t count, bool finishes)
     }
 }
 
-static void random_records_come_back_the_same(void **state)
+static void random_records_come_back_the_same(void **)
 {
-    (void)state;
     for (uint64_t seed = 0; seed < 64; seed++)
         check_round_trip(seed, seed < 8 ? 4000 : seed < 16 ? 0 : 100, true);
 }
 
-static void an_unfinished_file_keeps_its_records_and_names(void **state)
+static void an_unfinished_file_keeps_its_records_and_names(void **)
 {
-    (void)state;
     for (uint64_t seed = 100; seed < 108; seed++)
         check_round_trip(seed, 700, false);
 }
 
-static void a_late_event_keeps_its_format(void **state)
+static void a_late_event_keeps_its_format(void **)
 {
-    (void)state;
     const char *format = "name: tick\nID: 7\nformat:\n\tfield:int count;\toffset:8;\tsize:4;\tsigned:1;\n";
     struct pf_tracepoint tracepoint = {.system = "clock", .format = pf_bytes_of(format), .long_size = 8};
     struct generator generator;
@@ -279,7 +276,7 @@ static void a_late_event_keeps_its_format(void **state)
     generator.events[1].tracepoint = &tracepoint;
 
     int descriptor = open(PATH, O_RDWR | O_CREAT | O_TRUNC, 0600);
-    PF_AUTO(pf_writer) *writer = pf_writer_new(descriptor, &(struct pf_writer_options){0});
+    PF_AUTO(pf_writer) *writer = pf_writer_new(descriptor, &(struct pf_writer_options){});
     pf_writer_set_event(writer, &generator.events[0]);
     assert_true(pf_writer_flush(writer, &error));
     pf_writer_set_event(writer, &generator.events[1]);
@@ -292,14 +289,13 @@ static void a_late_event_keeps_its_format(void **state)
     assert_true(event && event->tracepoint && pf_tracepoint_field(event->tracepoint, "count"));
 }
 
-static void an_oversized_record_and_a_failed_write_are_refused(void **state)
+static void an_oversized_record_and_a_failed_write_are_refused(void **)
 {
-    (void)state;
     static const uint8_t zeros[1 << 16];
     struct pf_event event = {.name = "deep", .attr.sample_type = PERF_SAMPLE_CALLCHAIN};
     struct pf_record record = {.type = PERF_RECORD_SAMPLE, .event = &event, .sample.callchain = {zeros, 8190, false}};
     int descriptor = open(PATH, O_RDONLY | O_CREAT, 0600);
-    PF_AUTO(pf_writer) *writer = pf_writer_new(descriptor, &(struct pf_writer_options){0});
+    PF_AUTO(pf_writer) *writer = pf_writer_new(descriptor, &(struct pf_writer_options){});
     pf_writer_set_event(writer, &event);
     assert_false(pf_writer_add_record(writer, &record));
     record.sample.callchain.count--;
@@ -319,5 +315,5 @@ int main(void)
         cmocka_unit_test(a_late_event_keeps_its_format),
         cmocka_unit_test(an_oversized_record_and_a_failed_write_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -39,7 +39,7 @@ void end_by_signal(int number)
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
     raise(number);
     _exit(128 + number);
 }
@@ -53,11 +53,11 @@ void pf_out_of_memory(void)
 static const char *file_mapped_at(uintptr_t address, char *line, int room)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
-    const char *path = NULL;
+    const char *path = nullptr;
     while (maps && !path && fgets(line, room, maps)) {
         char *rest;
-        if (address >= strtoumax(line, &rest, 16) && address < strtoumax(rest + 1, NULL, 16)) {
-            line[strcspn(line, "\n")] = '\0';
+        if (address >= strtoumax(line, &rest, 16) && address < strtoumax(rest + 1, nullptr, 16)) {
+            *strchrnul(line, '\n') = '\0';
             path = strchr(line, '/');
         }
     }
@@ -67,9 +67,8 @@ static const char *file_mapped_at(uintptr_t address, char *line, int room)
 }
 
 /* The fault comes from reading a mapped file, never from inside malloc or stdio, so the handler may use them. */
-static void on_bus_error(int number, siginfo_t *info, void *context)
+static void on_bus_error(int number, siginfo_t *info, void *)
 {
-    (void)context;
     if (info->si_code != BUS_ADRERR)
         end_by_signal(number);
     char line[4096];
@@ -78,9 +77,8 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 }
 
 /* The write then fails with EFBIG. Unlike SIG_IGN, a handler is not passed on to other programs. */
-static void on_size_limit(int number)
+static void on_size_limit(int)
 {
-    (void)number;
 }
 
 /* What goes through stdio, such as --help, would otherwise fail unnoticed. */
@@ -107,10 +105,10 @@ void ending_prepare(void)
     static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU};
     for (size_t i = 0; i < COUNT_OF(fatal); i++) {
         struct sigaction inherited;
-        if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-            sigaction(fatal[i], &(struct sigaction){.sa_handler = end_by_signal}, NULL);
+        if (sigaction(fatal[i], nullptr, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+            sigaction(fatal[i], &(struct sigaction){.sa_handler = end_by_signal}, nullptr);
     }
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = on_size_limit}, NULL);
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = on_size_limit}, nullptr);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, nullptr);
     atexit(check_standard_output);
 }

@@ -7,5 +7,5 @@ void ending_prepare(void);
 void ending_set_litter(const char *path);
 
 /* Ends as the signal does by default, which for SIGPIPE is quietly. */
-__attribute__((noreturn)) void end_by_signal(int number);
-__attribute__((noreturn)) void end_in_failure(void);
+[[noreturn]] void end_by_signal(int number);
+[[noreturn]] void end_in_failure(void);

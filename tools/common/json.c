@@ -33,7 +33,7 @@ static void put_quoted_hex(struct buffer *out, struct pf_bytes bytes)
 }
 
 /* All but integers. */
-__attribute__((noinline)) static void put_value(struct json_renderer *json, const struct pf_field *field)
+[[gnu::noinline]] static void put_value(struct json_renderer *json, const struct pf_field *field)
 {
     struct buffer *out = json->out;
     switch (field->kind) {

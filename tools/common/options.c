@@ -27,7 +27,7 @@ enum {
 
 enum {
     MOST_JOBS = 1024,
-    NANOSECONDS = 1000000000,
+    NANOSECONDS = 1'000'000'000,
 };
 
 typedef ARRAY(const char *) name_list;
@@ -43,7 +43,7 @@ static struct {
 static const char *const *add_name(name_list *list, const char *name, size_t length)
 {
     array_push(list, arena_copy(&collected.arena, name, length));
-    array_push(list, NULL);
+    array_push(list, nullptr);
     list->count--;
     return list->items;
 }
@@ -87,7 +87,7 @@ static struct pf_ranges add_ranges(struct argp_state *state, range_list *list, c
     const char *next = text;
     bool ok;
     do {
-        struct pf_range range = {0};
+        struct pf_range range = {};
         ok = take_number(&next, INT32_MAX, &range.first);
         range.last = range.first;
         if (ok && take_char(&next, '-'))
@@ -125,9 +125,8 @@ static struct pf_ranges add_times(struct argp_state *state, range_list *list, co
     return (struct pf_ranges){list->items, list->count};
 }
 
-static error_t parse_symbol_option(int key, char *argument, struct argp_state *state)
+static error_t parse_symbol_option(int key, char *argument, struct argp_state *)
 {
-    (void)state;
     struct pf_symbol_options *symbols = &shared.profile.symbols;
     if (key == OPTION_NO_INLINE)
         symbols->inlines = false;
@@ -208,15 +207,15 @@ static error_t parse_general_option(int key, char *argument, struct argp_state *
 }
 
 static const struct argp_option symbol_options[] = {
-    {"no-inline", OPTION_NO_INLINE, NULL, 0, "Leave out inline frames", 0},
-    {"no-demangle", OPTION_NO_DEMANGLE, NULL, 0, "Show names as they are stored", 0},
+    {"no-inline", OPTION_NO_INLINE, nullptr, 0, "Leave out inline frames", 0},
+    {"no-demangle", OPTION_NO_DEMANGLE, nullptr, 0, "Show names as they are stored", 0},
     {"symbol-dir", OPTION_SYMBOL_DIR, "DIR", 0, "Search DIR by build id, then by name; may be repeated", 0},
     {"symfs", OPTION_SYMFS, "DIR", 0, "Look for the recorded paths under DIR", 0},
     {"kallsyms", OPTION_KALLSYMS, "FILE", 0, "The recorded kernel's /proc/kallsyms", 0},
     {"vmlinux", OPTION_VMLINUX, "FILE", 0, "The recorded kernel's image", 0},
-    {"debuginfod", OPTION_DEBUGINFOD, NULL, 0, "Download missing files from the servers in DEBUGINFOD_URLS", 0},
+    {"debuginfod", OPTION_DEBUGINFOD, nullptr, 0, "Download missing files from the servers in DEBUGINFOD_URLS", 0},
     {"proguard-mapping", OPTION_PROGUARD_MAPPING, "FILE", 0, "Restore Java names that ProGuard or R8 changed", 0},
-    {0},
+    {},
 };
 
 static const struct argp_option filter_options[] = {
@@ -226,14 +225,14 @@ static const struct argp_option filter_options[] = {
     {"tid", OPTION_TID, "LIST", 0, "Only these threads", 0},
     {"cpu", OPTION_CPU, "LIST", 0, "Only these CPUs", 0},
     {"time", OPTION_TIME, "START,END", 0, "Only this span, in seconds as samples show them; either may be left out", 0},
-    {0},
+    {},
 };
 
 static const struct argp_option general_options[] = {
     {"jobs", OPTION_JOBS, "N", 0, "Use up to N threads (default: one for each usable CPU)", 0},
-    {"quiet", OPTION_QUIET, NULL, 0, "No progress bar or summary; errors and damage are still reported", 0},
-    {"force", OPTION_FORCE, NULL, 0, "Replace an existing output file", 0},
-    {0},
+    {"quiet", OPTION_QUIET, nullptr, 0, "No progress bar or summary; errors and damage are still reported", 0},
+    {"force", OPTION_FORCE, nullptr, 0, "Replace an existing output file", 0},
+    {},
 };
 
 const struct argp_child shared_option_groups[] = {
@@ -241,5 +240,5 @@ const struct argp_child shared_option_groups[] = {
     {&(const struct argp){.options = filter_options, .parser = parse_filter_option}, 0,
      "Filters (lists have commas, and numbers may be ranges: 1,4-7):", 102},
     {&(const struct argp){.options = general_options, .parser = parse_general_option}, 0, "General:", 103},
-    {0},
+    {},
 };

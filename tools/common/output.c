@@ -55,7 +55,7 @@ static bool has_recording_magic(const char *path)
 /* The files data.N of a directory have no header of their own. */
 static bool is_part_of_recording(const char *path)
 {
-    AUTO_FREE char *real = realpath(path, NULL);
+    AUTO_FREE char *real = realpath(path, nullptr);
     if (!real || fnmatch("data.[0-9]*", basename(real), 0))
         return false;
     basename(real)[strlen("data")] = '\0';
@@ -71,7 +71,7 @@ enum content {
 static enum content content_of(const char *path)
 {
     struct pf_error error;
-    PF_AUTO(pf_recording) *recording = pf_recording_open(path, &(struct pf_recording_options){0}, &error);
+    PF_AUTO(pf_recording) *recording = pf_recording_open(path, &(struct pf_recording_options){}, &error);
     if (recording)
         return pf_recording_feature_with_id(recording, PF_FEATURE_PACKED) ? PACKED_RECORDING : RAW_RECORDING;
     return has_recording_magic(path) || is_part_of_recording(path) ? RAW_RECORDING : NO_RECORDING;
@@ -196,7 +196,7 @@ struct output *output_open_as(const char *path, const char *const *inputs, unsig
 {
     struct output *output = allocate(1, sizeof *output);
     *output = (struct output){.buffer.drain = drain, .name = is_dash(path) ? "standard output" : path, .stream = -1};
-    struct stat target = {0}, standard = {0};
+    struct stat target = {}, standard = {};
     fstat(STDOUT_FILENO, &standard);
     bool exists = !is_dash(path) && stat(path, &target) == 0;
     /* Such as /dev/stdout, which leads to a regular file when the shell has redirected it. */
@@ -208,7 +208,7 @@ struct output *output_open_as(const char *path, const char *const *inputs, unsig
     if (is_standard)
         open_stream(output, STDOUT_FILENO, flags);
     else if (!exists || S_ISREG(target.st_mode))
-        open_file(output, exists ? &target : NULL, inputs, flags);
+        open_file(output, exists ? &target : nullptr, inputs, flags);
     else if (S_ISCHR(target.st_mode) || S_ISFIFO(target.st_mode))
         open_stream(output, open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC), flags);
     else

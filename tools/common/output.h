@@ -6,8 +6,6 @@
 
 #include "support/buffer.h"
 
-#include <stdbool.h>
-
 struct output {
     struct buffer buffer; /* drains to `descriptor` */
     int descriptor;

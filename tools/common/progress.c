@@ -49,13 +49,13 @@ static void *keep_drawing(void *unused)
 static void start_drawing(void)
 {
     pthread_t thread;
-    if (shared.quiet || !isatty(STDERR_FILENO) || pthread_create(&thread, NULL, keep_drawing, NULL))
+    if (shared.quiet || !isatty(STDERR_FILENO) || pthread_create(&thread, nullptr, keep_drawing, nullptr))
         return;
     pthread_detach(thread);
     atexit(progress_stop);
 }
 
-__attribute__((noinline)) static void look_at(const struct pf_recording *recording, uint64_t calls)
+[[gnu::noinline]] static void look_at(const struct pf_recording *recording, uint64_t calls)
 {
     if (calls == 1)
         start_drawing();

@@ -31,7 +31,7 @@ static void choose_temporary_name(struct staged_file *file)
 struct staged_file *staged_create(const char *path, bool replaces)
 {
     struct staged_file *file = allocate(1, sizeof *file);
-    *file = (struct staged_file){.name = path, .target = realpath(path, NULL), .replaces = replaces, .original = -1};
+    *file = (struct staged_file){.name = path, .target = realpath(path, nullptr), .replaces = replaces, .original = -1};
     if (!file->target)
         file->target = allocate_format("%s", path);
 
@@ -66,7 +66,7 @@ void staged_copy_original(struct staged_file *file)
             die("cannot add to %s: %m", file->name);
     } while (!original_is_current(file));
 
-    for (ssize_t copied; (copied = sendfile(file->descriptor, file->original, NULL, 1 << 30));)
+    for (ssize_t copied; (copied = sendfile(file->descriptor, file->original, nullptr, 1 << 30));)
         if (copied < 0)
             die("cannot write to %s: %m", file->name);
 }
@@ -102,7 +102,7 @@ void staged_commit(struct staged_file *file)
         die("%s was changed by another program meanwhile, so nothing was added", file->name);
     if (!put_in_place(file))
         die("cannot create %s: %m", file->name);
-    ending_set_litter(NULL);
+    ending_set_litter(nullptr);
     close(file->descriptor);
     if (file->original >= 0)
         close(file->original);

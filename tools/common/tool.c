@@ -20,9 +20,8 @@ static unsigned usable_cpus(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) ? CPU_SETSIZE : (unsigned)CPU_COUNT(&cpus);
 }
 
-static void print_version(FILE *stream, struct argp_state *state)
+static void print_version(FILE *stream, struct argp_state *)
 {
-    (void)state;
     fprintf(stream, "%s (pftools) " PF_VERSION "\n", program_invocation_short_name);
 }
 
@@ -37,17 +36,17 @@ void tool_start(const struct argp *argp, int argc, char **argv, void *input)
     argp_err_exit_status = EXIT_USAGE;
     argp_program_version_hook = print_version;
     argv[0] = program_invocation_short_name; /* getopt's messages start with it */
-    errno = argp_parse(argp, argc, argv, 0, NULL, input);
+    errno = argp_parse(argp, argc, argv, 0, nullptr, input);
     if (errno)
         die("cannot read the command line: %m");
 }
 
-__attribute__((format(printf, 1, 0))) static void print_message(const char *format, va_list arguments)
+[[gnu::format(printf, 1, 0)]] static void print_message(const char *format, va_list arguments)
 {
-    AUTO_FREE char *message = NULL;
+    AUTO_FREE char *message = nullptr;
     if (vasprintf(&message, format, arguments) < 0)
         pf_out_of_memory();
-    AUTO_BUFFER struct buffer line = {0};
+    AUTO_BUFFER struct buffer line = {};
     put_format(&line, "%s: ", program_invocation_short_name);
     put_text(&line, message);
     put_char(&line, '\n');

@@ -28,10 +28,10 @@ void tool_start(const struct argp *argp, int argc, char **argv, void *input);
 bool tool_has_filter(void);
 
 /* Messages go to standard error after the tool's name, with control characters escaped. */
-__attribute__((noreturn, format(printf, 1, 2))) void die(const char *format, ...);
-__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+[[noreturn, gnu::format(printf, 1, 2)]] void die(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void complain(const char *format, ...);
 /* Not with --quiet. */
-__attribute__((format(printf, 1, 2))) void note(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void note(const char *format, ...);
 
 /* Opens a recording with the shared options, or dies. */
 struct pf_profile *tool_open(const char *path);

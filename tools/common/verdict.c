@@ -21,7 +21,7 @@ int tool_check_recording(const struct pf_recording *recording)
     if (failure)
         die("%s", failure->message);
 
-    AUTO_BUFFER struct buffer message = {0};
+    AUTO_BUFFER struct buffer message = {};
     size_t count = 0;
     for (const struct pf_problem *problem; (problem = pf_recording_problem(recording, count)); count++)
         if (count < PROBLEMS_TOLD)
@@ -49,7 +49,7 @@ static void tell(const struct pf_finding *finding, const char **last_advice)
 
 static void summarize_binaries(const struct pf_trust *trust)
 {
-    const char *last_advice = NULL;
+    const char *last_advice = nullptr;
     size_t count = 0;
     uint64_t untold_samples = 0;
     for (size_t i = 0; i < trust->finding_count; i++) {
@@ -74,7 +74,7 @@ int tool_check_trust(const struct pf_recording *recording, const struct pf_trust
     if (pf_recording_facts(recording)->original_damage)
         note("%s was packed from a damaged recording; pfreport doctor says what was lost", name_of(recording));
     summarize_binaries(trust);
-    const char *last_advice = NULL;
+    const char *last_advice = nullptr;
     for (size_t i = 0; i < trust->finding_count; i++) {
         enum pf_finding_kind kind = trust->findings[i].kind;
         if (kind == PF_FINDING_CORRUPT_FILE || kind == PF_FINDING_LOST_SAMPLES || kind == PF_FINDING_HARDWARE_TRACE)

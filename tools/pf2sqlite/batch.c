@@ -23,11 +23,9 @@ struct stored_cell batch_store_bytes(struct batch *batch, struct cell cell)
         .type = (uint8_t)cell.type, .start = (uint32_t)start, .size = (uint32_t)(batch->bytes.size - start)};
 }
 
-static int connect_table(sqlite3 *connection, void *batch, int argc, const char *const *argv, sqlite3_vtab **result,
-                         char **error)
+static int connect_table(sqlite3 *connection, void *batch, int, const char *const *, sqlite3_vtab **result, char **)
 {
-    (void)argc, (void)argv, (void)error;
-    AUTO_BUFFER struct buffer sql = {0};
+    AUTO_BUFFER struct buffer sql = {};
     for (int i = 0; i < MOST_COLUMNS; i++)
         put_format(&sql, "%sc%d", i ? "," : "CREATE TABLE batch (", i);
     put_char(&sql, ')');
@@ -46,15 +44,13 @@ static int disconnect_table(sqlite3_vtab *table)
     return SQLITE_OK;
 }
 
-static int plan(sqlite3_vtab *table, sqlite3_index_info *index)
+static int plan(sqlite3_vtab *, sqlite3_index_info *)
 {
-    (void)table, (void)index;
     return SQLITE_OK;
 }
 
-static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor)
+static int open_cursor(sqlite3_vtab *, sqlite3_vtab_cursor **cursor)
 {
-    (void)table;
     *cursor = allocate(1, sizeof(struct batch_cursor));
     return SQLITE_OK;
 }
@@ -65,9 +61,8 @@ static int close_cursor(sqlite3_vtab_cursor *cursor)
     return SQLITE_OK;
 }
 
-static int start(sqlite3_vtab_cursor *base, int index, const char *name, int argc, sqlite3_value **argv)
+static int start(sqlite3_vtab_cursor *base, int, const char *, int, sqlite3_value **)
 {
-    (void)index, (void)name, (void)argc, (void)argv;
     struct batch_cursor *cursor = (struct batch_cursor *)base;
     const struct batch *batch = ((struct batch_table *)base->pVtab)->batch;
     cursor->row = (const struct stored_cell *)batch->cells.data;

@@ -8,9 +8,7 @@
 
 #include <sqlite3.h>
 
-enum {
-    MOST_COLUMNS = 256
-};
+constexpr int MOST_COLUMNS = 256;
 
 struct cell {
     int type; /* SQLITE_INTEGER... */
@@ -89,7 +87,7 @@ struct batch {
 struct stored_cell batch_store_bytes(struct batch *batch, struct cell cell);
 
 /* Inlined and unrolled, a row of integers becomes a few stores. */
-__attribute__((always_inline)) static inline void batch_add(struct batch *batch, const struct cell *row, size_t count)
+[[gnu::always_inline]] static inline void batch_add(struct batch *batch, const struct cell *row, size_t count)
 {
     struct stored_cell *stored = (struct stored_cell *)buffer_reserve(&batch->cells, count * sizeof *stored);
 #pragma GCC unroll 4

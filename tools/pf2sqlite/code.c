@@ -17,12 +17,12 @@ static struct cell aliases_of(struct import *import, const struct pf_function *f
 static uint64_t add_symbol(struct import *import, const struct pf_function *function)
 {
     uint64_t id = ++import->destination->last.symbol;
-    const char *signature = function->name ? pf_function_signature(function) : NULL;
+    const char *signature = function->name ? pf_function_signature(function) : nullptr;
     INSERT(import->database,
            "symbols (id, binary_id, name, linkage_name, signature, address, size, inlined, invented, ambiguous,"
            "aliases, library)",
            integer(id), binary_id(import, function->binary), text(function->name), text(function->linkage_name),
-           text(signature && strcmp(signature, function->name) != 0 ? signature : NULL),
+           text(signature && strcmp(signature, function->name) != 0 ? signature : nullptr),
            integer_if(function->name && !function->is_inlined, function->address), unless_zero(function->size),
            integer(function->is_inlined), integer(function->is_invented), integer(function->is_ambiguous),
            aliases_of(import, function), text(function->library));
@@ -112,14 +112,14 @@ static void add_binary(struct import *import, const struct pf_binary *binary, co
            "share)",
            binary_id(import, binary), integer(import->id), text(binary->path), text(kind_name(binary->kind)),
            binary->build_id.size ? text_in(&import->scratch) : NULL_CELL,
-           text(share->binary ? pf_binary_status_name(origin->status) : NULL), text(origin->file), text(origin->reason),
-           text(origin->advice), integer(share->samples), integer(share->unnamed_samples),
+           text(share->binary ? pf_binary_status_name(origin->status) : nullptr), text(origin->file),
+           text(origin->reason), text(origin->advice), integer(share->samples), integer(share->unnamed_samples),
            real(all_samples ? (double)share->samples / (double)all_samples : 0));
 }
 
 void add_binaries(struct import *import, const struct pf_trust *trust)
 {
-    AUTO_ARRAY ARRAY(struct pf_binary_share) shares = {0};
+    AUTO_ARRAY ARRAY(struct pf_binary_share) shares = {};
     for (size_t i = 0; i < trust->binary_count; i++)
         *array_at(&shares, trust->binaries[i].binary->id) = trust->binaries[i];
     const struct pf_binary *binary;

@@ -8,7 +8,9 @@
 
 #include <unistd.h>
 
-extern const char schema_sql[];
+static const char schema_sql[] = {
+#embed "schema.sql" suffix(, 0)
+};
 
 enum {
     APPLICATION_ID = 0x7066746c, /* "pftl" */
@@ -38,18 +40,18 @@ static void check(const struct database *database, int status)
 
 static void run(const struct database *database, const char *statements)
 {
-    check(database, sqlite3_exec(database->connection, statements, NULL, NULL, NULL));
+    check(database, sqlite3_exec(database->connection, statements, nullptr, nullptr, nullptr));
 }
 
 static void prepare_insert(const struct database *database, struct sql_table *table, size_t column_count)
 {
     /* FAIL needs no journal for undoing the statement, as the default does. */
-    AUTO_BUFFER struct buffer sql = {0};
+    AUTO_BUFFER struct buffer sql = {};
     put_format(&sql, "INSERT OR FAIL INTO %s SELECT c0", table->target);
     for (size_t i = 1; i < column_count; i++)
         put_format(&sql, ", c%zu", i);
     put_string(&sql, " FROM pftools_batch");
-    check(database, sqlite3_prepare_v2(database->connection, buffer_string(&sql), -1, &table->statement, NULL));
+    check(database, sqlite3_prepare_v2(database->connection, buffer_string(&sql), -1, &table->statement, nullptr));
 }
 
 static void store(void *context, void *item)
@@ -72,7 +74,7 @@ static void submit(struct database *database, struct sql_table *table)
         return;
     struct delivery *delivery = allocate(1, sizeof *delivery);
     *delivery = (struct delivery){table, table->batch};
-    table->batch = (struct batch){0};
+    table->batch = (struct batch){};
     worker_submit(database->worker, delivery);
 }
 
@@ -86,7 +88,7 @@ void database_turn_over(struct database *database, struct sql_table *table)
     /* The next batch will be much like this one, so it need not grow step by step. */
     size_t capacity = table->batch.cells.size + 1024;
     submit(database, table);
-    table->batch.cells = (struct buffer){.data = reallocate(NULL, capacity, 1), .capacity = capacity};
+    table->batch.cells = (struct buffer){.data = reallocate(nullptr, capacity, 1), .capacity = capacity};
 }
 
 static void catch_up(struct database *database)
@@ -106,7 +108,7 @@ int64_t database_query(struct database *database, const char *format, ...)
     if (!sql)
         pf_out_of_memory();
     sqlite3_stmt *statement;
-    check(database, sqlite3_prepare_v2(database->connection, sql, -1, &statement, NULL));
+    check(database, sqlite3_prepare_v2(database->connection, sql, -1, &statement, nullptr));
     int status = sqlite3_step(statement);
     check(database, status);
     int64_t result = status == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
@@ -123,7 +125,9 @@ static void refuse_journals(const struct output *output)
     AUTO_FREE char *log = allocate_format("%s-wal", output->staged->target);
     AUTO_FREE char *journal = allocate_format("%s-journal", output->staged->target);
     struct stat status;
-    const char *found = access(log, F_OK) == 0 ? log : stat(journal, &status) == 0 && status.st_size ? journal : NULL;
+    const char *found = access(log, F_OK) == 0                          ? log
+                        : stat(journal, &status) == 0 && status.st_size ? journal
+                                                                        : nullptr;
     if (found)
         die("%s is in use, or was left unfinished, since %s exists; close the program that has it open, or open it "
             "once in sqlite3",

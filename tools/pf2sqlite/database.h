@@ -25,12 +25,10 @@ int64_t database_query(struct database *database, const char *format, ...);
 /* Starts a table's next batch, after queueing the one that it has. */
 void database_turn_over(struct database *database, struct sql_table *table);
 
-enum {
-    BATCH_BYTES = 60 << 10
-};
+constexpr int BATCH_BYTES = 60 << 10;
 
-__attribute__((always_inline)) static inline void insert_cells(struct database *database, struct sql_table *table,
-                                                               const struct cell *row, size_t count)
+[[gnu::always_inline]] static inline void insert_cells(struct database *database, struct sql_table *table,
+                                                       const struct cell *row, size_t count)
 {
     if (unlikely(!table->is_listed || table->batch.cells.size + table->batch.bytes.size > BATCH_BYTES))
         database_turn_over(database, table);

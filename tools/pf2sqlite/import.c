@@ -80,10 +80,10 @@ static void import_free(struct import *import)
 
 int import_recording(struct destination *destination, const char *path)
 {
-    __attribute__((cleanup(import_free))) struct import import = {.destination = destination,
-                                                                  .database = destination->database,
-                                                                  .profile = tool_open(path),
-                                                                  .before = destination->last};
+    [[gnu::cleanup(import_free)]] struct import import = {.destination = destination,
+                                                          .database = destination->database,
+                                                          .profile = tool_open(path),
+                                                          .before = destination->last};
     import.recording = pf_profile_recording(import.profile);
     import.id = ++destination->last.recording;
     pf_profile_anticipate(import.profile, true);

@@ -13,9 +13,8 @@ struct request {
     bool append, disassemble;
 };
 
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static error_t parse_option(int key, char *, struct argp_state *state)
 {
-    (void)argument;
     struct request *request = state->input;
     switch (key) {
     case OPTION_APPEND:
@@ -38,9 +37,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option options[] = {
-    {"append", OPTION_APPEND, NULL, 0, "Add to DB if it exists, wholly or not at all", 0},
-    {"disassemble", OPTION_DISASSEMBLE, NULL, 0, "Store the instructions of each sampled function", 0},
-    {0},
+    {"append", OPTION_APPEND, nullptr, 0, "Add to DB if it exists, wholly or not at all", 0},
+    {"disassemble", OPTION_DISASSEMBLE, nullptr, 0, "Store the instructions of each sampled function", 0},
+    {},
 };
 
 static const struct argp command_line = {
@@ -59,11 +58,11 @@ static const struct argp command_line = {
 
 int main(int argc, char **argv)
 {
-    struct request request = {0};
+    struct request request = {};
     tool_start(&command_line, argc, argv, &request);
     int input_count = request.path_count - 1;
     const char *path = request.paths[input_count];
-    request.paths[input_count] = NULL;
+    request.paths[input_count] = nullptr;
 
     struct destination destination = {.disassemble = request.disassemble};
     destination_open(&destination, path, (const char *const *)request.paths, request.append);

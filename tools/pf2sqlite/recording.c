@@ -37,7 +37,7 @@ static void add_events(struct import *import)
     const struct pf_event *event;
     for (size_t i = 0; (event = pf_recording_event(import->recording, i)); i++) {
         const struct event_state *state = array_at(&import->events, i);
-        struct pf_weight weight = state->totals ? pf_totals_weight(state->totals) : (struct pf_weight){0};
+        struct pf_weight weight = state->totals ? pf_totals_weight(state->totals) : (struct pf_weight){};
         pf_event_describe(import->recording, event, fields_begin(import));
         INSERT(import->database,
                "events (id, recording_id, name, unit, leader_id, samples, period, table_name, fields)",
@@ -81,5 +81,5 @@ void add_recording(struct import *import, const struct pf_trust *trust)
         text(facts->command_line), unless_zero(tally->first_time), unless_zero(tally->last_time),
         integer_if(facts->wall_clock_ns, facts->wall_clock_ns - facts->wall_clock_sample_time), integer(tally->samples),
         integer(trust->named_samples), integer(tally->lost_samples), integer(tally->throttles),
-        integer(pf_recording_problem(import->recording, 0) != NULL), integer(tool_has_filter()), fields_end(import));
+        integer(pf_recording_problem(import->recording, 0) != nullptr), integer(tool_has_filter()), fields_end(import));
 }

@@ -17,7 +17,7 @@ static void add_map(struct import *import, const struct pf_entry *entry)
     INSERT(import->database, "maps (recording_id, time, pid, start, size, file_offset, executable, path, binary_id)",
            integer(import->id), unless_zero(entry->record->time), unless_negative(map->pid), integer(map->start),
            integer(map->size), integer(map->file_offset), integer(map->is_executable), text(map->path),
-           binary_id(import, entry->mapping ? entry->mapping->binary : NULL));
+           binary_id(import, entry->mapping ? entry->mapping->binary : nullptr));
 }
 
 static void add_loss(struct import *import, const struct pf_record *record)

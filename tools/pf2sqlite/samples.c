@@ -82,21 +82,22 @@ static void add_branches(struct import *import, uint64_t sample_id, const struct
         struct pf_branch branch = pf_branch_at(branches, i);
         const struct pf_frame *from = pf_profile_frame_at(import->profile, branch.from);
         const struct pf_frame *to = pf_profile_frame_at(import->profile, branch.to);
+        bool is_judged = branch.mispredicted || branch.predicted;
         INSERT(import->database,
                "branches (sample_id, position, from_address, to_address, from_frame_id, to_frame_id, mispredicted,"
                "in_transaction, aborted, cycles, type, new_type, speculation, privilege, counters)",
                integer(sample_id), integer(i), integer(branch.from), integer(branch.to), frame_id(import, from),
-               frame_id(import, to), integer_if(branch.mispredicted || branch.predicted, branch.mispredicted),
-               integer(branch.in_transaction), integer(branch.aborted), unless_zero(branch.cycles),
-               unless_zero(branch.type), integer_if(branch.type == PERF_BR_EXTEND_ABI, branch.new_type),
-               unless_zero(branch.speculation), unless_zero(branch.privilege),
+               frame_id(import, to), integer_if(is_judged, branch.mispredicted), integer(branch.in_transaction),
+               integer(branch.aborted), unless_zero(branch.cycles), unless_zero(branch.type),
+               integer_if(branch.type == PERF_BR_EXTEND_ABI, branch.new_type), unless_zero(branch.speculation),
+               unless_zero(branch.privilege),
                i < branches->counters.count ? integer(pf_word(branches->counters, i)) : NULL_CELL);
     }
 }
 
 static struct cell unless_empty(const char *word)
 {
-    return text(*word ? word : NULL);
+    return text(*word ? word : nullptr);
 }
 
 static uint64_t add_memory_source(struct import *import, uint64_t data_src)
@@ -128,7 +129,7 @@ static void add_memory_access(struct import *import, uint64_t sample_id, const s
     if (!source && !sample->address && !sample->physical_address && !sample->data_page_size && !sample->weight &&
         !sample->weight2 && !sample->weight3)
         return;
-    const struct pf_frame *place = sample->address ? pf_profile_frame_at(import->profile, sample->address) : NULL;
+    const struct pf_frame *place = sample->address ? pf_profile_frame_at(import->profile, sample->address) : nullptr;
     INSERT(import->database,
            "memory_accesses (sample_id, address, frame_id, physical_address, page_size, weight, weight2, weight3,"
            "source_id)",

@@ -44,15 +44,13 @@ static int measure(sqlite3_file *file, sqlite3_int64 *size)
     return *size < 0 ? SQLITE_IOERR_FSTAT : SQLITE_OK;
 }
 
-static int do_nothing(sqlite3_file *file)
+static int do_nothing(sqlite3_file *)
 {
-    (void)file;
     return 0;
 }
 
-static int do_nothing_with(sqlite3_file *file, int argument)
+static int do_nothing_with(sqlite3_file *file, int)
 {
-    (void)argument;
     return do_nothing(file);
 }
 
@@ -62,9 +60,8 @@ static int check_lock(sqlite3_file *file, int *is_locked)
     return do_nothing(file);
 }
 
-static int control(sqlite3_file *file, int operation, void *argument)
+static int control(sqlite3_file *, int, void *)
 {
-    (void)file, (void)operation, (void)argument;
     return SQLITE_NOTFOUND;
 }
 
@@ -85,12 +82,11 @@ static const sqlite3_io_methods methods = {
 };
 
 /* Any other file, such as the log of a database that its user has put in WAL mode, is an ordinary temporary one. */
-static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags, int *granted)
+static int open_file(sqlite3_vfs *vfs, const char *, sqlite3_file *file, int flags, int *granted)
 {
-    (void)name;
     if (!(flags & SQLITE_OPEN_MAIN_DB)) {
-        sqlite3_vfs *usual = sqlite3_vfs_find(NULL);
-        return usual->xOpen(usual, NULL, file,
+        sqlite3_vfs *usual = sqlite3_vfs_find(nullptr);
+        return usual->xOpen(usual, nullptr, file,
                             SQLITE_OPEN_TEMP_JOURNAL | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE |
                                 SQLITE_OPEN_EXCLUSIVE | SQLITE_OPEN_DELETEONCLOSE,
                             granted);
@@ -101,9 +97,8 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
     return SQLITE_OK;
 }
 
-static int delete_file(sqlite3_vfs *vfs, const char *name, int sync)
+static int delete_file(sqlite3_vfs *, const char *, int)
 {
-    (void)vfs, (void)name, (void)sync;
     return SQLITE_OK;
 }
 
@@ -113,9 +108,8 @@ static int find_file(sqlite3_vfs *vfs, const char *name, int flags, int *found)
     return delete_file(vfs, name, flags);
 }
 
-static int keep_name(sqlite3_vfs *vfs, const char *name, int room, char *full)
+static int keep_name(sqlite3_vfs *, const char *name, int room, char *full)
 {
-    (void)vfs;
     sqlite3_snprintf(room, full, "%s", name);
     return SQLITE_OK;
 }
@@ -124,7 +118,7 @@ sqlite3 *storage_connect(const struct output *output)
 {
     static sqlite3_vfs vfs;
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false); /* it takes a lock for each allocation */
-    const sqlite3_vfs *usual = sqlite3_vfs_find(NULL);
+    const sqlite3_vfs *usual = sqlite3_vfs_find(nullptr);
     if (!usual)
         pf_out_of_memory();
     vfs = *usual; /* for its clock and its random numbers */

@@ -57,7 +57,7 @@ static void add_listing(struct import *import, const struct pf_listing *listing)
     static const char *const flows[] = {[PF_FLOW_JUMP] = "jump", [PF_FLOW_CALL] = "call", [PF_FLOW_RETURN] = "return"};
     array_each (instruction, listing) {
         const struct pf_source *source = instruction->source;
-        struct cell inlined = symbol_id(import, source->caller ? source->function : NULL);
+        struct cell inlined = symbol_id(import, source->caller ? source->function : nullptr);
         INSERT(import->database,
                "instructions (id, symbol_id, address, bytes, mnemonic, operands, inlined_id, file_id, line, flow,"
                "target, callee_id)",

@@ -46,7 +46,7 @@ static const char *type_of(const struct pf_tracepoint_field *field)
 static const char *define_columns(struct import *import, const struct pf_tracepoint *tracepoint)
 {
     const char *names[MOST_COLUMNS] = {"sample_id"};
-    AUTO_BUFFER struct buffer sql = {0};
+    AUTO_BUFFER struct buffer sql = {};
     put_string(&sql, "    sample_id INTEGER PRIMARY KEY REFERENCES samples");
     for (size_t i = 0; i < MIN(tracepoint->field_count, MOST_FIELDS); i++) {
         const char *wanted = identifier(&import->arena, tracepoint->fields[i].name), *name = wanted;

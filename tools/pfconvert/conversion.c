@@ -35,7 +35,7 @@ const char *function_label(struct conversion *conversion, const struct pf_functi
 
 const char *build_id_text(struct conversion *conversion, const struct pf_binary *binary)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer text = {};
     put_hex_bytes(&text, binary->build_id.bytes, binary->build_id.size);
     return arena_string(&conversion->arena, buffer_string(&text));
 }
@@ -50,7 +50,7 @@ const char *event_label(struct conversion *conversion, const struct pf_event *ev
 
 const struct pf_event *main_event(const struct conversion *conversion, const uint64_t *samples, size_t count)
 {
-    const struct pf_event *best = NULL;
+    const struct pf_event *best = nullptr;
     for (size_t i = 0; i < count; i++) {
         const struct pf_event *event = pf_recording_event(conversion->recording, i);
         if (!samples[i])

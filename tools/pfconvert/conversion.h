@@ -25,8 +25,8 @@ struct conversion {
     struct pf_trust *trust;
 };
 
-#define SAMPLE_WEIGHTS (1 << WEIGHT_PERIOD | 1 << WEIGHT_SAMPLES)
-#define ALL_WEIGHTS (SAMPLE_WEIGHTS | 1 << WEIGHT_OFFCPU)
+constexpr unsigned SAMPLE_WEIGHTS = 1 << WEIGHT_PERIOD | 1 << WEIGHT_SAMPLES;
+constexpr unsigned ALL_WEIGHTS = SAMPLE_WEIGHTS | 1 << WEIGHT_OFFCPU;
 
 struct format {
     const char *name;

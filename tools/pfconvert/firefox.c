@@ -9,10 +9,10 @@
 
 #include <pftools/tracepoint.h>
 
-#define NS_PER_MS 1000000
-#define LARGEST_EXACT_NUMBER ((1LL << 53) - 1)
+constexpr int NS_PER_MS = 1'000'000;
+constexpr int64_t LARGEST_EXACT_NUMBER = (1LL << 53) - 1;
 /* perf's offcpu-time samples have made-up times from here on. */
-#define FIRST_INVENTED_TIME 0xffffffff00000000
+constexpr uint64_t FIRST_INVENTED_TIME = 0xffffffff00000000;
 
 struct timed_stack {
     uint64_t time, period;
@@ -202,7 +202,7 @@ static void put_marker_data(struct firefox *firefox, const struct task *task)
 static void put_markers(struct firefox *firefox, const struct task *task)
 {
     struct buffer *out = firefox->out;
-    AUTO_ARRAY ARRAY(uint32_t) names = {0}; /* by event, plus 1 */
+    AUTO_ARRAY ARRAY(uint32_t) names = {}; /* by event, plus 1 */
     put_format(out, "\"markers\":{\"length\":%zu,\"name\":[", task->markers.count);
     array_each (marker, &task->markers) {
         uint32_t *name = array_at(&names, marker->event);
@@ -253,7 +253,7 @@ static void put_track(struct firefox *firefox, struct task *task, size_t event, 
     put_id(out, "tid", thread->tid, ++table_slot(&firefox->tid_uses, (uint32_t)thread->tid)->number);
     put_format(out, "\"isMainThread\":%s,", is_first && thread->pid == thread->tid ? "true" : "false");
     put_samples(firefox, series, pf_recording_event(conversion->recording, event));
-    put_markers(firefox, is_first ? task : &(struct task){0});
+    put_markers(firefox, is_first ? task : &(struct task){});
     put_string(out, "\"processType\":\"default\",\"processStartupTime\":0,\"processShutdownTime\":null,"
                     "\"registerTime\":0,\"unregisterTime\":null,\"pausedRanges\":[]},");
 }
@@ -288,7 +288,7 @@ static void put_threads(struct firefox *firefox)
 
 static void put_marker_schema(struct buffer *out, const struct pf_event *event)
 {
-    AUTO_BUFFER struct buffer label = {0};
+    AUTO_BUFFER struct buffer label = {};
     put_format(out, "{\"name\":\"t%u\",\"display\":[\"marker-chart\",\"marker-table\"],\"fields\":[", event->index);
     for (size_t i = 0; event->tracepoint && i < event->tracepoint->field_count; i++) {
         const struct pf_tracepoint_field *field = &event->tracepoint->fields[i];
@@ -321,7 +321,7 @@ static void put_extra_info(struct firefox *firefox)
     struct buffer *out = firefox->out;
     const struct pf_trust *trust = conversion_trust(firefox->conversion);
     put_string(out, "\"extra\":[{\"label\":\"Recording\",\"entries\":[");
-    put_info(out, "Event", firefox->main_event ? firefox->main_event->name : NULL);
+    put_info(out, "Event", firefox->main_event ? firefox->main_event->name : nullptr);
     put_info(out, "Weight", firefox->conversion->weight == WEIGHT_PERIOD ? "period" : "samples");
     for (size_t i = 0; i < trust->finding_count; i++)
         if (is_worth_exporting(&trust->findings[i]))

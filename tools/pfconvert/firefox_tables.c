@@ -157,7 +157,7 @@ static enum category category_of(const struct pf_binary *binary)
 static struct frame_row add_frame_rows(struct firefox_tables *tables, const struct pf_frame *frame,
                                        const struct pf_source *source)
 {
-    struct frame_row row = source->caller ? add_frame_rows(tables, frame, source->caller) : (struct frame_row){0};
+    struct frame_row row = source->caller ? add_frame_rows(tables, frame, source->caller) : (struct frame_row){};
     struct made_function *function = make_function(tables, source);
     if (source->caller) {
         row.inline_depth++;
@@ -276,7 +276,7 @@ static void put_lib(struct buffer *out, struct conversion *conversion, const str
                                 {"debugName", binary_label(binary)},
                                 {"debugPath", binary->path},
                                 {"arch", pf_recording_facts(conversion->recording)->arch ?: ""},
-                                {"codeId", binary->build_id.size ? build_id_text(conversion, binary) : NULL}};
+                                {"codeId", binary->build_id.size ? build_id_text(conversion, binary) : nullptr}};
     put_char(out, '{');
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         put_format(out, "\"%s\":", members[i][0]);

@@ -122,7 +122,7 @@ static const struct pf_event *choose_event(struct conversion *conversion, const 
     const struct pf_event *chosen = main_event(conversion, weights->samples.items, weights->samples.count);
     const char *const *wanted = shared.profile.filter.events;
     bool takes_all = wanted && wanted[0] && !wanted[1];
-    AUTO_BUFFER struct buffer others = {0};
+    AUTO_BUFFER struct buffer others = {};
     for (size_t i = 0; i < weights->samples.count; i++)
         if (weights->samples.items[i] && i != chosen->index)
             put_format(&others, "%s%s", others.size ? ", " : "", pf_recording_event(conversion->recording, i)->name);
@@ -130,7 +130,7 @@ static const struct pf_event *choose_event(struct conversion *conversion, const 
         note("the weights are the sums of %s and %s", chosen->name, buffer_string(&others));
     else if (others.size)
         note("the stacks are those of %s; --event chooses another (%s)", chosen->name, buffer_string(&others));
-    return takes_all ? NULL : chosen;
+    return takes_all ? nullptr : chosen;
 }
 
 static void folder_free(struct folder *folder)
@@ -152,7 +152,7 @@ static void write_folded(struct conversion *conversion)
     pf_profile_merge_strays(conversion->profile);
     pf_profile_anticipate(conversion->profile, shared.profile.symbols.inlines);
     struct weights weights = weights_read(conversion);
-    const struct pf_event *event = conversion->weight == WEIGHT_OFFCPU ? NULL : choose_event(conversion, &weights);
+    const struct pf_event *event = conversion->weight == WEIGHT_OFFCPU ? nullptr : choose_event(conversion, &weights);
     pf_profile_prefetch(conversion->profile, shared.profile.symbols.inlines);
 
     struct folder folder = {.conversion = conversion};

@@ -27,7 +27,7 @@ static const struct argp_option options[] = {
     {"to", OPTION_TO, "FORMAT", 0, "folded, pprof, firefox or perf (default: what OUT's ending says)", 1},
     {"output", 'o', "OUT", 0, "Write to this file, not to standard output. It is gzipped if it ends in .gz", 1},
     {"weight", OPTION_WEIGHT, "WEIGHT", 0, "period, samples, or offcpu for nanoseconds off the CPU", 1},
-    {0},
+    {},
 };
 
 static bool has_ending(const char *text, size_t length, const char *ending)
@@ -40,7 +40,7 @@ static const struct format *format_named(const char *name)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (strcmp(name, formats[i]->name) == 0)
             return formats[i];
-    return NULL;
+    return nullptr;
 }
 
 static const struct format *format_of_file(const char *path, size_t length)
@@ -49,7 +49,7 @@ static const struct format *format_of_file(const char *path, size_t length)
         for (const char *const *ending = formats[i]->endings; *ending; ending++)
             if (has_ending(path, length, *ending))
                 return formats[i];
-    return NULL;
+    return nullptr;
 }
 
 static error_t settle_weight(struct request *request, const struct argp_state *state)
@@ -141,13 +141,13 @@ static void put_gzipped(struct buffer *out, const struct buffer *plain)
 
 int main(int argc, char **argv)
 {
-    struct request request = {0};
+    struct request request = {};
     tool_start(&argp, argc, argv, &request);
-    struct output *output = output_open_as(request.output, (const char *[]){request.input, NULL},
+    struct output *output = output_open_as(request.output, (const char *[]){request.input, nullptr},
                                            request.format->output_flags | (request.is_gzipped ? OUTPUT_BINARY : 0));
     struct pf_profile *profile = tool_open(request.input);
 
-    AUTO_BUFFER struct buffer plain = {0};
+    AUTO_BUFFER struct buffer plain = {};
     struct conversion conversion = {.profile = profile,
                                     .recording = pf_profile_recording(profile),
                                     .weight = request.weight,

@@ -59,9 +59,7 @@ enum {
     FUNCTION_FILE,
 };
 
-enum {
-    PAGE_MASK = 0xfff
-};
+constexpr int PAGE_MASK = 0xfff;
 
 /* The offsets that a binary's frames cover. */
 struct extent {
@@ -133,7 +131,7 @@ static void put_all_sample_types(struct pprof *pprof, const struct weights *weig
 {
     struct conversion *conversion = pprof->conversion;
     if (conversion->weight == WEIGHT_OFFCPU) {
-        put_sample_types(pprof, NULL, true);
+        put_sample_types(pprof, nullptr, true);
         return;
     }
     const struct pf_event *first = main_event(conversion, weights->samples.items, weights->samples.count);
@@ -171,7 +169,7 @@ static const struct pf_binary *main_program(struct conversion *conversion)
         if (binary->kind == PF_CODE_NATIVE && *binary_label(binary) != '[' && !strstr(binary_label(binary), ".so"))
             return binary;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A file may have run at many addresses, so each is given a range of its own. The program lies where it was linked,
@@ -205,7 +203,7 @@ static void put_location(struct pprof *pprof, const struct pf_frame *frame)
 
 static void put_locations(struct pprof *pprof)
 {
-    AUTO_ARRAY ARRAY(bool) is_written = {0};
+    AUTO_ARRAY ARRAY(bool) is_written = {};
     const struct pf_stack *stack;
     for (size_t id = 0; (stack = pf_profile_stack(pprof->conversion->profile, id)); id++) {
         array_push(&pprof->links, (struct link){stack->frame->id + 1, stack->caller ? stack->caller->id + 1 : 0});

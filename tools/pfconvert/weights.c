@@ -5,9 +5,7 @@
 
 #include <pftools/offcpu.h>
 
-enum {
-    BATCH_SIZE = 256
-};
+constexpr int BATCH_SIZE = 256;
 
 typedef ARRAY(struct table) tables_by_event;
 
@@ -27,13 +25,13 @@ static union table_value *slot_of(struct summer *summer, const struct weighted_r
 /* Both steps miss the cache. In short loops of their own, the processor waits for many misses at once. */
 static void sum_batch(struct summer *summer)
 {
-    __auto_type rows = &summer->weights.rows;
+    auto rows = &summer->weights.rows;
     size_t numbers[BATCH_SIZE];
     for (size_t i = 0; i < summer->batched; i++) {
         const struct weighted_row *more = &summer->batch[i];
         union table_value *slot = slot_of(summer, more);
         if (!slot->number) {
-            array_push(rows, (struct weighted_row){more->thread, more->stack, more->event, {0}});
+            array_push(rows, (struct weighted_row){more->thread, more->stack, more->event, {}});
             slot->number = rows->count;
         }
         numbers[i] = slot->number;
@@ -82,7 +80,7 @@ static void read_waits(struct conversion *conversion, struct summer *summer)
 
 struct weights weights_read(struct conversion *conversion)
 {
-    struct summer summer = {0};
+    struct summer summer = {};
     if (conversion->weight == WEIGHT_OFFCPU)
         read_waits(conversion, &summer);
     else

@@ -26,7 +26,7 @@ static int by_key(const void *a, const void *b)
 void census_describe(struct census *census, const struct pf_recording *recording, struct pf_visitor *out)
 {
     const struct pf_field object = {.kind = PF_FIELD_OBJECT}, end = {.kind = PF_FIELD_END};
-    AUTO_ARRAY ARRAY(struct table_entry) types = {0};
+    AUTO_ARRAY ARRAY(struct table_entry) types = {};
     uint64_t total = 0;
     table_each (entry, &census->records)
         total += array_push(&types, *entry)->value.number;

@@ -95,7 +95,7 @@ static void put_comm(struct dump *dump, const struct pf_thread *thread)
 {
     struct pf_bytes *text = array_at(&dump->comms, thread->id);
     if (unlikely(!text->data)) {
-        AUTO_BUFFER struct buffer name = {0};
+        AUTO_BUFFER struct buffer name = {};
         put_escaped(&name, pf_bytes_of(thread->name), "\"");
         *text = pf_bytes_of(arena_format(&dump->arena, " comm=\"%s\"", buffer_string(&name)));
     }
@@ -133,7 +133,7 @@ static void put_sample(struct dump *dump, const struct pf_entry *entry)
 static void put_records(struct dump *dump, const struct request *request)
 {
     struct type_set types = type_set_of(request, dump->recording);
-    struct census census = {0};
+    struct census census = {};
     for (const struct pf_entry *entry; (entry = pf_profile_next(dump->profile));) {
         progress_update(dump->recording);
         if (entry->is_selected && type_set_has(&types, entry->record->type)) {
@@ -168,7 +168,7 @@ static int dump_summary(const struct request *request, struct dump *dump)
     dump->recording = records.recording;
     put_metadata(dump, request->parts);
     if (request->parts & PART_COUNTS) {
-        struct census census = {0};
+        struct census census = {};
         for (const struct pf_record *record; (record = stored_records_next(&records));)
             census_add(&census, record);
         put_string(dump->out, "COUNTS");

@@ -51,7 +51,7 @@ static void put_line_number(struct buffer *out, const struct pf_source *source)
 /* Lines come with inline frames, since both need the debug information. */
 static void format_frame(struct buffer *out, const struct pf_frame *frame)
 {
-    const struct pf_source *source = shared.profile.symbols.inlines ? pf_frame_source(frame) : NULL;
+    const struct pf_source *source = shared.profile.symbols.inlines ? pf_frame_source(frame) : nullptr;
     for (; source && source->caller; source = source->caller) {
         put_string(out, "    ");
         put_text(out, source->function->name ?: "[unknown]");
@@ -88,7 +88,7 @@ static void write_batch(void *context, void *item)
     array_each (insertion, &batch->insertions) {
         put_bytes(writer->out, text + done, insertion->position - done);
         put_frame_texts(writer->out, &writer->frame_texts, (struct pf_frame_ids){ids, insertion->depth},
-                        &(struct pf_strays){0});
+                        &(struct pf_strays){});
         done = insertion->position;
         ids += insertion->depth;
     }
@@ -114,7 +114,7 @@ static void help_with_names(const struct dump_stacks *stacks)
 static void pass_batch(struct buffer *text)
 {
     struct dump_stacks *stacks = (struct dump_stacks *)text;
-    text->drain = NULL;
+    text->drain = nullptr;
     if (relay_pass(stacks->relay, &stacks->batch))
         help_with_names(stacks);
     buffer_reserve(text, BATCH_TEXT);

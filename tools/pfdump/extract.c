@@ -28,7 +28,7 @@ static struct trace_file trace_file_open(const struct request *request, uint64_t
         die("cannot create %s: %m", folder);
     char *path = stream == stream_of_samples ? allocate_format("%s/samples.aux", folder)
                                              : allocate_format("%s/stream-%" PRIu64 ".aux", folder, stream);
-    return (struct trace_file){path, output_open(path, (const char *[]){request->path, NULL}), 0};
+    return (struct trace_file){path, output_open(path, (const char *[]){request->path, nullptr}), 0};
 }
 
 static void add_trace(struct traces *traces, uint64_t stream, struct pf_bytes bytes)

@@ -3,17 +3,15 @@
 #include "support/text.h"
 
 /* Texts are aligned, and copied in whole steps, which spares a call and its branches. */
-enum {
-    TEXT_STEP = 64
-};
+constexpr int TEXT_STEP = 64;
 
 void frame_texts_extend(struct frame_texts *texts)
 {
     while (!texts->by_frame.count || pf_profile_frame(texts->profile, texts->by_frame.count))
-        array_push(&texts->by_frame, (struct pf_bytes){0});
+        array_push(&texts->by_frame, (struct pf_bytes){});
 }
 
-__attribute__((noinline)) static struct pf_bytes make_text(struct frame_texts *texts, uint32_t id)
+[[gnu::noinline]] static struct pf_bytes make_text(struct frame_texts *texts, uint32_t id)
 {
     struct buffer *draft = &texts->draft;
     draft->size = 0;

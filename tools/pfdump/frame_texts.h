@@ -21,9 +21,7 @@ struct frame_texts {
 void frame_texts_extend(struct frame_texts *texts);
 void frame_texts_free(struct frame_texts *texts);
 
-enum {
-    FRAMES_AHEAD = 24
-};
+constexpr int FRAMES_AHEAD = 24;
 
 /*
  * Writes the text of each frame. FRAMES_AHEAD more ids must follow, for prefetching; any that are valid will do. If

@@ -72,7 +72,7 @@ int dump_jsonl(const struct request *request, struct buffer *out)
     }
     put_new_metadata(&lines);
 
-    struct census census = {0};
+    struct census census = {};
     const struct pf_record *record;
     while (request->parts & (PART_RECORDS | PART_COUNTS) && (record = stored_records_next(&records))) {
         if (request->parts & PART_COUNTS)

@@ -17,18 +17,18 @@ static const struct argp_option options[] = {
     {"format", OPTION_FORMAT, "FORMAT", 0,
      "text (the default); script, the layout of perf script; or jsonl, one JSON object a line, in file order", 0},
     {"output", 'o', "FILE", 0, "Write to FILE", 0},
-    {"bytes", OPTION_BYTES, NULL, 0, "Print stack copies and other bulk data in hex, not just their sizes", 0},
-    {"ns", OPTION_NS, NULL, 0, "Print script times in nanoseconds", 0},
-    {NULL, 0, NULL, 0, "Parts, which can be combined (the default is all):", 1},
-    {"header", OPTION_HEADER, NULL, 0, "The header and the events", 1},
-    {"features", OPTION_FEATURES, NULL, 0, "The feature sections", 1},
-    {"records", OPTION_RECORDS, NULL, 0, "The records", 1},
-    {"stats", OPTION_STATS, NULL, 0, "Counts of records and samples", 1},
+    {"bytes", OPTION_BYTES, nullptr, 0, "Print stack copies and other bulk data in hex, not just their sizes", 0},
+    {"ns", OPTION_NS, nullptr, 0, "Print script times in nanoseconds", 0},
+    {nullptr, 0, nullptr, 0, "Parts, which can be combined (the default is all):", 1},
+    {"header", OPTION_HEADER, nullptr, 0, "The header and the events", 1},
+    {"features", OPTION_FEATURES, nullptr, 0, "The feature sections", 1},
+    {"records", OPTION_RECORDS, nullptr, 0, "The records", 1},
+    {"stats", OPTION_STATS, nullptr, 0, "Counts of records and samples", 1},
     {"type", OPTION_TYPE, "LIST", 0, "Only records of these types, by name or number, such as MMAP2,COMM", 1},
-    {NULL, 0, NULL, 0, "Instead of a dump:", 2},
-    {"check", OPTION_CHECK, NULL, 0, "Validate the file, and list every problem with its offset", 2},
+    {nullptr, 0, nullptr, 0, "Instead of a dump:", 2},
+    {"check", OPTION_CHECK, nullptr, 0, "Validate the file, and list every problem with its offset", 2},
     {"extract-aux", OPTION_EXTRACT, "DIR", 0, "Write each hardware trace stream to a file in DIR", 2},
-    {0},
+    {},
 };
 
 typedef int action(const struct request *request, struct buffer *out);
@@ -50,7 +50,7 @@ static action *format_named(const char *name, struct argp_state *state)
         if (strcmp(name, formats[i].name) == 0)
             return formats[i].dump;
     argp_error(state, "--format takes text, script or jsonl");
-    return NULL;
+    return nullptr;
 }
 
 static void choose(struct command *command, action *run, struct argp_state *state)
@@ -138,7 +138,7 @@ int main(int argc, char **argv)
 {
     static struct command command;
     tool_start(&argp, argc, argv, &command);
-    struct output *output = output_open(command.output, (const char *[]){command.request.path, NULL});
+    struct output *output = output_open(command.output, (const char *[]){command.request.path, nullptr});
     int status = command.run(&command.request, &output->buffer);
     output_commit(output);
     return status;

@@ -50,8 +50,7 @@ static inline char *format_integer(char *out, const struct pf_field *field)
                                           : format_unsigned(out, field->number);
 }
 
-__attribute__((noinline)) static void put_value(const struct outline *outline, const struct pf_field *field,
-                                                bool is_alone)
+[[gnu::noinline]] static void put_value(const struct outline *outline, const struct pf_field *field, bool is_alone)
 {
     struct buffer *out = outline->out;
     switch (field->kind) {
@@ -141,13 +140,13 @@ static void note_position(struct outline *outline)
                           outline->shapes[outline->depth] <= SHAPE_ROW;
 }
 
-__attribute__((noinline)) static void put_field(struct outline *outline, const struct pf_field *field)
+[[gnu::noinline]] static void put_field(struct outline *outline, const struct pf_field *field)
 {
     lay_out_field(outline, field);
     note_position(outline);
 }
 
-__attribute__((noinline)) static void make_label(struct label *label, const char *name)
+[[gnu::noinline]] static void make_label(struct label *label, const char *name)
 {
     size_t size = snprintf(label->text, sizeof label->text, " %s=", name);
     label->name = name;

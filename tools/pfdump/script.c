@@ -30,13 +30,13 @@ struct script {
 static struct line_style *style_new(struct script *script, const struct pf_event *event)
 {
     size_t width = 0;
-    const struct pf_event *other, *first_of_type = NULL;
+    const struct pf_event *other, *first_of_type = nullptr;
     for (size_t i = 0; (other = pf_recording_event(script->recording, i)); i++) {
         width = MAX(width, strlen(other->name));
         if (!first_of_type && other->attr.type == event->attr.type)
             first_of_type = other;
     }
-    AUTO_BUFFER struct buffer name = {0};
+    AUTO_BUFFER struct buffer name = {};
     put_text(&name, event->name);
 
     uint64_t fields = event->sample_fields;
@@ -137,7 +137,7 @@ static uint32_t add_frames(struct script *script, const struct pf_sample *sample
         style->has_stack && sample->leaf_is_added && pf_recording_facts(script->recording)->counters_are_samples;
     size_t count = style->has_stack ? ids.count - skipped : style->has_address;
     array_append(&script->batch.frame_ids, ids.items + skipped, count);
-    struct pf_strays strays = style->has_stack ? pf_profile_strays(script->profile) : (struct pf_strays){0};
+    struct pf_strays strays = style->has_stack ? pf_profile_strays(script->profile) : (struct pf_strays){};
     if (strays.count) {
         array_append(&script->batch.strays, strays.addresses, strays.count);
         script->batch.stray_id = strays.frame_id;

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 enum {
-    NANOSECONDS = 1000000000,
+    NANOSECONDS = 1'000'000'000,
     COMM_WIDTH = 16,
     NUMBERS_ROOM = 8 * NUMBER_ROOM, /* for all the numbers of a line */
 };
@@ -70,7 +70,7 @@ static void put_frame_address(struct buffer *out, const struct pf_frame *frame)
 
 static void format_stack_frame(struct buffer *out, const struct pf_frame *frame)
 {
-    const struct pf_source *source = shared.profile.symbols.inlines ? pf_frame_source(frame) : NULL;
+    const struct pf_source *source = shared.profile.symbols.inlines ? pf_frame_source(frame) : nullptr;
     for (; source && source->caller; source = source->caller) {
         put_frame_address(out, frame);
         put_char(out, ' ');
@@ -113,9 +113,9 @@ void script_lines_free(struct script_lines *script)
     free(script);
 }
 
-__attribute__((noinline)) static struct thread_text format_thread(struct arena *arena, const struct pf_thread *thread)
+[[gnu::noinline]] static struct thread_text format_thread(struct arena *arena, const struct pf_thread *thread)
 {
-    AUTO_BUFFER struct buffer name = {0};
+    AUTO_BUFFER struct buffer name = {};
     put_text(&name, thread->name);
     const char *text = arena_format(arena, "%*s %5d ", COMM_WIDTH, buffer_string(&name), thread->tid);
     return (struct thread_text){pf_bytes_of(text), name.size < COMM_WIDTH ? COMM_WIDTH - name.size : 0};
@@ -186,7 +186,7 @@ static void write_line(struct script_lines *script, const struct line *line, con
 
 static void make_trace_texts(struct script_lines *script, struct batch *batch)
 {
-    AUTO_ARRAY ARRAY(struct trace_symbol) symbols = {0};
+    AUTO_ARRAY ARRAY(struct trace_symbol) symbols = {};
     const uint8_t *extra = (const uint8_t *)batch->extras.data;
     size_t target_index = 0;
     script->trace_texts.count = 0;

@@ -29,7 +29,7 @@ static void add_types_named(struct type_set *set, const char *name, const struct
 
 struct type_set type_set_of(const struct request *request, const struct pf_recording *recording)
 {
-    struct type_set set = {0};
+    struct type_set set = {};
     array_each (name, &request->types)
         if (**name)
             add_types_named(&set, *name, recording);
@@ -51,10 +51,10 @@ static const char *make_rereadable(const char *path)
     bool is_standard = strcmp(path, "-") == 0;
     if (!is_standard && (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode)))
         return path;
-    FILE *in = is_standard ? stdin : fopen(path, "r"), *copy = tmpfile();
+    FILE *in = is_standard ? stdin : freopen(path, "r", stdin), *copy = tmpfile();
     char block[1 << 16];
-    for (size_t size; in && copy && (size = fread(block, 1, sizeof block, in)) && !ferror(copy);)
-        fwrite(block, 1, size, copy);
+    while (in && copy && !feof(in) && !ferror(in) && !ferror(copy))
+        fwrite(block, 1, fread(block, 1, sizeof block, in), copy);
     if (!in || !copy || ferror(in) || ferror(copy) || fflush(copy) || dup2(fileno(copy), STDIN_FILENO) < 0)
         die("cannot keep a copy of %s: %m", is_standard ? "standard input" : path);
     fclose(copy);
@@ -103,7 +103,7 @@ const struct pf_record *stored_records_next(struct stored_records *records)
             (!records->is_filtered || *array_at(&records->passes, record->index)))
             return record;
     }
-    return NULL;
+    return nullptr;
 }
 
 int stored_records_close(struct stored_records *records)

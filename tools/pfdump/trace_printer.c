@@ -55,7 +55,7 @@ struct child {
 
 static char *resolve_function(void *context, unsigned long long *address, char **module)
 {
-    *module = NULL;
+    *module = nullptr;
     for (struct cursor symbols = ((struct child *)context)->symbols; cursor_left(&symbols);) {
         uint64_t held = cursor_u64(&symbols), start = cursor_u64(&symbols);
         const char *name = cursor_string(&symbols);
@@ -64,7 +64,7 @@ static char *resolve_function(void *context, unsigned long long *address, char *
             return (char *)name;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static struct tep_event *parse_format(struct child *child, const struct pf_tracepoint *tracepoint)
@@ -76,7 +76,7 @@ static struct tep_event *parse_format(struct child *child, const struct pf_trace
     if (tracepoint->printk_formats.size)
         tep_parse_printk_formats(
             parser, strndup((const char *)tracepoint->printk_formats.data, tracepoint->printk_formats.size));
-    struct tep_event *event = NULL;
+    struct tep_event *event = nullptr;
     tep_parse_format(parser, &event, (const char *)tracepoint->format.data, tracepoint->format.size,
                      tracepoint->system);
     if (!event)
@@ -109,7 +109,7 @@ static void answer(struct child *child, struct cursor *questions, FILE *answers)
     fwrite_unlocked(child->text.buffer, 1, size, answers);
 }
 
-__attribute__((noreturn)) static void serve(int socket)
+[[noreturn]] static void serve(int socket)
 {
     /* A crash here is expected: it must leave no message and no core, and must not run the tool's handlers. */
     prctl(PR_SET_DUMPABLE, 0);
@@ -120,14 +120,14 @@ __attribute__((noreturn)) static void serve(int socket)
 
     FILE *answers = fdopen(socket, "w");
     setvbuf(answers, allocate(1, 1 << 16), _IOFBF, 1 << 16);
-    struct child child = {0};
+    struct child child = {};
     trace_seq_init(&child.text);
-    struct buffer received = {0};
+    struct buffer received = {};
     for (struct envelope envelope; recv(socket, &envelope, sizeof envelope, MSG_WAITALL) == sizeof envelope;) {
         uint8_t *bytes = (uint8_t *)buffer_reserve(&received, envelope.size);
         if (recv(socket, bytes, envelope.size, MSG_WAITALL) != (ssize_t)envelope.size)
             break;
-        setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = MOST_SECONDS}, NULL);
+        setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = MOST_SECONDS}, nullptr);
         for (struct cursor questions = cursor_over((struct pf_bytes){bytes, envelope.size}, false);
              cursor_left(&questions);) {
             answer(&child, &questions, answers);
@@ -179,7 +179,7 @@ void trace_printer_stop(struct trace_printer *printer)
     if (!printer->process)
         return;
     kill(printer->process, SIGKILL);
-    waitpid(printer->process, NULL, 0);
+    waitpid(printer->process, nullptr, 0);
     fclose(printer->answers);
     printer->process = 0;
 }

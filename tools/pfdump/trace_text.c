@@ -5,9 +5,7 @@
 #include "support/text.h"
 #include "tools/pfdump/trace_printer.h"
 
-enum {
-    MOST_REMEMBERED = 1 << 15
-};
+constexpr int MOST_REMEMBERED = 1 << 15;
 
 enum verdict {
     UNSEEN,
@@ -144,7 +142,7 @@ const struct pf_bytes *trace_texts_ask(struct trace_texts *texts, const struct p
 /* Gives the first question that was not answered, or NULL. */
 static const struct pending *ask_printer(struct trace_texts *texts, bool one_by_one)
 {
-    AUTO_BUFFER struct buffer open_questions = {0};
+    AUTO_BUFFER struct buffer open_questions = {};
     array_each (pending, &texts->pending) {
         if (!pending->text->data && *verdict_on(texts, pending->tracepoint) == BROKEN)
             answer_plainly(texts, pending);
@@ -163,7 +161,7 @@ static const struct pending *ask_printer(struct trace_texts *texts, bool one_by_
         }
         keep_answer(texts, pending->text);
     }
-    return NULL;
+    return nullptr;
 }
 
 void trace_texts_answer(struct trace_texts *texts)

@@ -68,7 +68,7 @@ static void collect_ids(const counter_list *counters, struct events *events, str
 
 void counters_open(counter_list *counters, struct events *events, int command_pid)
 {
-    AUTO_ARRAY number_list tids = {0}, cpus = {0};
+    AUTO_ARRAY number_list tids = {}, cpus = {};
     list_cpus(&cpus);
     list_threads(&tids, command_pid);
     allow_many_descriptors();

@@ -26,7 +26,7 @@ static void add_tracepoints(struct events *events, const char *text)
     const char *pattern = arena_copy(&events->arena, text, (size_t)(modifiers - text));
     struct pf_attr attr = {.type = PERF_TYPE_TRACEPOINT};
     struct pf_error error;
-    AUTO_ARRAY name_list names = {0};
+    AUTO_ARRAY name_list names = {};
     if (!tracefs_find(&events->arena, pattern, &names, &error) ||
         (*modifiers && !pf_attr_parse_modifiers(modifiers + 1, &attr, &error)))
         die("%s: %s", text, error.message);
@@ -41,7 +41,7 @@ static void add_tracepoints(struct events *events, const char *text)
 
 static void add_named(struct events *events, const char *text)
 {
-    struct pf_attr attr = {0};
+    struct pf_attr attr = {};
     struct pf_error error;
     size_t length = strcspn(text, ":");
     if (text[length] && !pf_attr_parse(arena_copy(&events->arena, text, length), &attr, &error))
@@ -55,7 +55,7 @@ static void add_named(struct events *events, const char *text)
 /* A hybrid processor has the plain event on only one kind of core. */
 static bool all_cpus_have_cycles(void)
 {
-    AUTO_ARRAY number_list cpus = {0};
+    AUTO_ARRAY number_list cpus = {};
     add_online_cpus(&cpus);
     struct pf_attr cycles = {.type = PERF_TYPE_HARDWARE,
                              .config = PERF_COUNT_HW_CPU_CYCLES,
@@ -165,7 +165,7 @@ static void prepare_recording(struct events *events)
 
 static void negotiate(struct events *events, struct pf_event *event)
 {
-    const char *modifiers = event->tracepoint ? NULL : strchr(event->name, ':');
+    const char *modifiers = event->tracepoint ? nullptr : strchr(event->name, ':');
     bool wanted_kernel = !pf_attr_has(&event->attr, PF_ATTR_EXCLUDE_KERNEL);
     if (!kernel_negotiate(&event->attr, ANY, modifiers && strchr(modifiers, 'P')))
         kernel_explain_refusal(event, THIS_THREAD, ANY);
@@ -201,9 +201,9 @@ void events_release(struct events *events)
 /* Closing a tracepoint takes the kernel tens of milliseconds, so one is tried for all. */
 static void print_tracepoints(void)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct pf_error error;
-    AUTO_ARRAY name_list names = {0};
+    AUTO_ARRAY name_list names = {};
     if (!tracefs_find(&arena, "*", &names, &error))
         note("%s", error.message);
     if (names.count) {

@@ -41,7 +41,7 @@ static void add_kernel_code(const struct description *out, struct pf_mmap mmap, 
 static void describe_kernel(const struct description *out)
 {
     FILE *symbols = fopen("/proc/kallsyms", "re");
-    const char *anchor = NULL;
+    const char *anchor = nullptr;
     uint64_t start = 0, end = 0;
     for (char line[1024], *rest; symbols && !end && fgets(line, sizeof line, symbols);) {
         uint64_t address = strtoull(line, &rest, 16);
@@ -65,11 +65,12 @@ static void describe_kernel(const struct description *out)
 /* A line is: name, size, use count, users, state, address. */
 static void describe_modules(const struct description *out)
 {
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     char *rest = read_file(&content, "/proc/modules");
     for (char *line; (line = strsep(&rest, "\n"));) {
         char name[64];
-        struct pf_mmap mmap = {0};
+        struct pf_mmap mmap = {};
+        /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel's numbers fit. */
         if (sscanf(line, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64, name, &mmap.size, &mmap.start) != 3 || !mmap.start)
             continue;
         AUTO_FREE char *path = allocate_format("[%s]", name);
@@ -82,14 +83,14 @@ static void describe_modules(const struct description *out)
 static const char *cpu_model(struct buffer *content)
 {
     char *line = strstr(read_file(content, "/proc/cpuinfo") ?: "", "model name\t: ");
-    return line ? strsep(&line, "\n") + strlen("model name\t: ") : NULL;
+    return line ? strsep(&line, "\n") + strlen("model name\t: ") : nullptr;
 }
 
 void describe_machine(struct pf_writer *writer, const struct events *events)
 {
-    struct utsname system = {0};
+    struct utsname system = {};
     uname(&system);
-    AUTO_BUFFER struct buffer cpus = {0};
+    AUTO_BUFFER struct buffer cpus = {};
     struct pf_facts facts = {
         .hostname = system.nodename,
         .os_release = system.release,
@@ -120,6 +121,7 @@ static bool parse_mapping(const char *line, struct pf_mmap *mmap)
     char access[5];
     uint64_t end;
     int path_start = 0;
+    /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel's numbers fit. */
     if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &mmap->start, &end, access,
                &mmap->file_offset, &mmap->device_major, &mmap->device_minor, &mmap->inode, &path_start) != 7)
         return false;
@@ -134,7 +136,7 @@ static bool parse_mapping(const char *line, struct pf_mmap *mmap)
 /* False if the thread shows none, as a main thread does that has ended before the others. */
 static bool describe_mappings(const struct description *out, int pid, int tid)
 {
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     char *rest = read_file(&content, "/proc/%d/task/%d/maps", pid, tid);
     bool has_build_ids = pf_attr_has(&out->tracker->attr, PF_ATTR_BUILD_ID);
     bool wants_data = pf_attr_has(&out->tracker->attr, PF_ATTR_MMAP_DATA);
@@ -151,8 +153,8 @@ static bool describe_mappings(const struct description *out, int pid, int tid)
 
 static void describe_process(const struct description *out, int pid)
 {
-    AUTO_ARRAY number_list tids = {0};
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_ARRAY number_list tids = {};
+    AUTO_BUFFER struct buffer content = {};
     add_threads_of(&tids, pid);
     array_each (tid, &tids) {
         char *name = read_file(&content, "/proc/%d/task/%d/comm", pid, *tid);
@@ -175,7 +177,7 @@ static void add_processes_of(number_list *pids, const number_list *tids)
 
 void describe_tasks(struct pf_writer *writer, const struct events *events)
 {
-    AUTO_ARRAY number_list pids = {0};
+    AUTO_ARRAY number_list pids = {};
     if (request.is_cpu_wide)
         add_numbered_entries(&pids, "/proc");
     add_processes_of(&pids, &request.pids);

@@ -14,7 +14,7 @@
 
 static struct pf_build_id id_from(const void *bytes, ssize_t size)
 {
-    struct pf_build_id id = {0};
+    struct pf_build_id id = {};
     if (size > 0 && size <= (ssize_t)sizeof id.bytes)
         memcpy(id.bytes, bytes, id.size = (uint8_t)size);
     return id;
@@ -23,7 +23,7 @@ static struct pf_build_id id_from(const void *bytes, ssize_t size)
 /* Closes it too. */
 static struct pf_build_id id_of_elf(Elf *elf)
 {
-    const void *bytes = NULL;
+    const void *bytes = nullptr;
     ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
     struct pf_build_id id = id_from(bytes, size);
     elf_end(elf);
@@ -50,8 +50,8 @@ void identify_mapping(struct pf_mmap *mmap, bool by_build_id)
         return;
     elf_version(EV_CURRENT);
     if (by_build_id)
-        mmap->build_id = id_of_elf(elf_begin(descriptor, ELF_C_READ, NULL));
-    unsigned generation[2] = {0}; /* the request is declared with a long, but file systems store an int */
+        mmap->build_id = id_of_elf(elf_begin(descriptor, ELF_C_READ, nullptr));
+    unsigned generation[2] = {}; /* the request is declared with a long, but file systems store an int */
     if (!mmap->build_id.size && ioctl(descriptor, FS_IOC_GETVERSION, generation) == 0)
         mmap->inode_generation = generation[0];
     close(descriptor);
@@ -61,9 +61,9 @@ struct pf_build_id build_id_of_own_vdso(void)
 {
     ElfW(Ehdr) *header = (void *)getauxval(AT_SYSINFO_EHDR);
     if (!header)
-        return (struct pf_build_id){0};
+        return (struct pf_build_id){};
     /* The section headers come last. libelf may write to the image that it is given. */
-    AUTO_BUFFER struct buffer image = {0};
+    AUTO_BUFFER struct buffer image = {};
     put_bytes(&image, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
     elf_version(EV_CURRENT);
     return id_of_elf(elf_memory(image.data, image.size));
@@ -71,9 +71,9 @@ struct pf_build_id build_id_of_own_vdso(void)
 
 struct pf_build_id build_id_in_notes_file(const char *path)
 {
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     if (!read_file(&content, "%s", path))
-        return (struct pf_build_id){0};
+        return (struct pf_build_id){};
     struct cursor in = cursor_over((struct pf_bytes){(const uint8_t *)content.data, content.size}, false);
     while (cursor_left(&in)) {
         size_t name_size = cursor_u32(&in), size = cursor_u32(&in), type = cursor_u32(&in);
@@ -81,5 +81,5 @@ struct pf_build_id build_id_in_notes_file(const char *path)
         if (cursor_ok(&in) && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name.data, "GNU", 4))
             return id_from(id.data, (ssize_t)size);
     }
-    return (struct pf_build_id){0};
+    return (struct pf_build_id){};
 }

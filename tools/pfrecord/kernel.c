@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define PRIVILEGE_FLAGS (FLAG(EXCLUDE_USER) | FLAG(EXCLUDE_KERNEL) | FLAG(EXCLUDE_HV))
+constexpr uint64_t PRIVILEGE_FLAGS = FLAG(EXCLUDE_USER) | FLAG(EXCLUDE_KERNEL) | FLAG(EXCLUDE_HV);
 
 int kernel_open(const struct pf_attr *attr, int tid, int cpu)
 {
@@ -55,7 +55,7 @@ bool kernel_negotiate(struct pf_attr *attr, int cpu, bool wants_best_precision)
     return true;
 }
 
-__attribute__((noreturn)) static void explain_ban(const struct pf_event *event, int tid)
+[[noreturn]] static void explain_ban(const struct pf_event *event, int tid)
 {
     const struct pf_attr *attr = &event->attr;
     bool is_raw_trace = attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW;

@@ -20,4 +20,4 @@ bool kernel_negotiate(struct pf_attr *attr, int cpu, bool wants_best_precision);
 /* Whether errno says that the machine has no such event. */
 bool kernel_lacks_event(void);
 /* Dies with the cause that errno gives, and the way out. */
-__attribute__((noreturn)) void kernel_explain_refusal(const struct pf_event *event, int tid, int cpu);
+[[noreturn]] void kernel_explain_refusal(const struct pf_event *event, int tid, int cpu);

@@ -4,9 +4,7 @@
 
 #include <poll.h>
 
-enum {
-    CHECK_INTERVAL = 100, /* milliseconds */
-};
+constexpr int CHECK_INTERVAL = 100; /* milliseconds */
 
 /* A counter without a buffer cannot be polled for its task's end. */
 static bool targets_exist(void)
@@ -23,7 +21,7 @@ static bool targets_exist(void)
 static int count(struct run *run, const struct events *events, counter_list *counters)
 {
     if (request_attaches())
-        counters_start(counters, NULL);
+        counters_start(counters, nullptr);
     run_start(run);
     while (!run_is_over(run) && targets_exist())
         poll(&(struct pollfd){.fd = run->signals, .events = POLLIN}, 1, run_milliseconds_left(run, CHECK_INTERVAL));
@@ -42,12 +40,12 @@ int main(int argc, char **argv)
     }
     if (!request.only_counts)
         record_check_output();
-    struct events events = {0};
+    struct events events = {};
     events_choose(&events);
 
     struct run run;
     run_prepare(&run);
-    counter_list counters = {0};
+    counter_list counters = {};
     counters_open(&counters, &events, run.pid);
     int status = request.only_counts ? count(&run, &events, &counters) : record(&run, &events, &counters);
     events_release(&events);

@@ -1,7 +1,6 @@
 /* Replacing the raw recording with a packed one, unless something would be lost by that. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/stat.h>
 
 /* False, after a message, if the raw one stays. `raw` is the file that was recorded to `path`. */

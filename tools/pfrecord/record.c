@@ -10,9 +10,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum {
-    FLUSH_INTERVAL = 100, /* milliseconds: the most that a killed run loses */
-};
+constexpr int FLUSH_INTERVAL = 100; /* milliseconds: the most that a killed run loses */
 
 struct recorder {
     struct run *run;
@@ -44,7 +42,7 @@ static void begin_file(struct recorder *recorder)
     recorder->descriptor = fcntl(recorder->staged->descriptor, F_DUPFD_CLOEXEC, 0);
     if (recorder->descriptor < 0)
         die("cannot create %s: %m", request.output);
-    struct pf_writer *writer = recorder->writer = pf_writer_new(recorder->descriptor, &(struct pf_writer_options){0});
+    struct pf_writer *writer = recorder->writer = pf_writer_new(recorder->descriptor, &(struct pf_writer_options){});
     array_each (event, &recorder->events->list)
         pf_writer_set_event(writer, event);
     describe_machine(writer, recorder->events);
@@ -118,7 +116,7 @@ static void conclude(const struct recorder *recorder)
     if (rings->lost)
         complain("the kernel lost %ju records; sample less often, or raise -m (now %zuK) in case buffers were full",
                  (uintmax_t)rings->lost, rings->size >> 10);
-    struct stat file = {0};
+    struct stat file = {};
     fstat(recorder->descriptor, &file);
     bool is_packed = !request.stays_raw && pack_in_place(request.output, &file);
     if (is_packed)
@@ -133,7 +131,7 @@ int record(struct run *run, const struct events *events, counter_list *counters)
     rings_map(&recorder.rings, counters);
     begin_file(&recorder);
     if (request_attaches())
-        counters_start(counters, NULL);
+        counters_start(counters, nullptr);
     run_start(run);
     bool is_written = record_until_over(&recorder);
     pf_writer_free(recorder.writer);

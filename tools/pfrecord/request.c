@@ -46,29 +46,29 @@ enum {
 struct request request;
 
 static const struct argp_option options[] = {
-    {NULL, 0, NULL, 0, "Events:", 1},
+    {nullptr, 0, nullptr, 0, "Events:", 1},
     {"event", 'e', "NAMES", 0, "Such as cycles:u,sched:sched_switch (default: cycles, or else cpu-clock)", 0},
     {"freq", 'F', "HZ", 0, "Samples a second, or 'max' (default: 4000)", 0},
     {"period", 'c', "N", 0, "One sample for every N events", 0},
-    {NULL, 'g', NULL, 0, "Record call graphs, by frame pointers unless --call-graph says otherwise", 0},
+    {nullptr, 'g', nullptr, 0, "Record call graphs, by frame pointers unless --call-graph says otherwise", 0},
     {"call-graph", OPTION_CALL_GRAPH, "HOW", 0, "fp[,DEPTH], or dwarf[,BYTES] of stack (default: 8192)", 0},
-    {"branch-any", 'b', NULL, 0, "Sample taken branches", 0},
+    {"branch-any", 'b', nullptr, 0, "Sample taken branches", 0},
     {"branch-filter", 'j', "FILTER", 0, "Sample these branches, such as any_call,u", 0},
-    {"switch-events", OPTION_SWITCH_EVENTS, NULL, 0, "Record when threads leave and regain the CPU", 0},
-    {"list", OPTION_LIST, NULL, 0, "List the events that you can open here", 0},
-    {NULL, 0, NULL, 0, "Targets (with one of these, COMMAND only sets how long to record):", 2},
+    {"switch-events", OPTION_SWITCH_EVENTS, nullptr, 0, "Record when threads leave and regain the CPU", 0},
+    {"list", OPTION_LIST, nullptr, 0, "List the events that you can open here", 0},
+    {nullptr, 0, nullptr, 0, "Targets (with one of these, COMMAND only sets how long to record):", 2},
     {"pid", 'p', "LIST", 0, "Running processes", 0},
     {"tid", 't', "LIST", 0, "Running threads", 0},
     {"cpu", 'C', "LIST", 0, "All that runs on these CPUs, such as 0,4-7", 0},
-    {"all-cpus", 'a', NULL, 0, "The whole machine", 0},
-    {NULL, 0, NULL, 0, "Recording:", 3},
+    {"all-cpus", 'a', nullptr, 0, "The whole machine", 0},
+    {nullptr, 0, nullptr, 0, "Recording:", 3},
     {"duration", OPTION_DURATION, "SECONDS", 0, "Stop after this long, and end COMMAND", 0},
-    {"no-inherit", 'i', NULL, 0, "Leave out new threads and child processes", 0},
+    {"no-inherit", 'i', nullptr, 0, "Leave out new threads and child processes", 0},
     {"mmap-pages", 'm', "SIZE", 0, "Each CPU's buffer, in pages or with K or M", 0},
     {"output", 'o', "FILE", 0, "Where to record (default: perf.data)", 0},
-    {"raw", OPTION_RAW, NULL, 0, "Do not pack the recording: keep registers and stack copies", 0},
-    {"count", OPTION_COUNT, NULL, 0, "Print the events' totals, and record nothing", 0},
-    {0},
+    {"raw", OPTION_RAW, nullptr, 0, "Do not pack the recording: keep registers and stack copies", 0},
+    {"count", OPTION_COUNT, nullptr, 0, "Print the events' totals, and record nothing", 0},
+    {},
 };
 
 static uint64_t parse_number(struct argp_state *state, const char *option, const char *text, uint64_t most)
@@ -232,7 +232,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 void request_read(int argc, char **argv)
 {
-    struct buffer line = {0};
+    struct buffer line = {};
     for (int i = 0; i < argc; i++)
         put_format(&line, "%s%s", i ? " " : "", argv[i]);
     request.command_line = buffer_string(&line);
@@ -252,7 +252,7 @@ void request_read(int argc, char **argv)
     /* This makes getopt stop at the command, whose options are its own. */
     bool was_set = getenv("POSIXLY_CORRECT");
     setenv("POSIXLY_CORRECT", "1", false);
-    tool_start(&argp, argc, argv, NULL);
+    tool_start(&argp, argc, argv, nullptr);
     if (!was_set)
         unsetenv("POSIXLY_CORRECT");
 }

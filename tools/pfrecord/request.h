@@ -6,7 +6,7 @@
 #include <pftools/event.h>
 
 #define FLAG(name) ((uint64_t)1 << PF_ATTR_##name)
-#define HIGHEST_FREQUENCY UINT64_MAX
+constexpr uint64_t HIGHEST_FREQUENCY = UINT64_MAX;
 
 typedef ARRAY(int) number_list;
 

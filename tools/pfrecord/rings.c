@@ -20,7 +20,7 @@ static const struct ring *ring_of(const struct rings *rings, int cpu)
     array_each (ring, &rings->list)
         if (ring->watched->cpu == cpu)
             return ring;
-    return NULL;
+    return nullptr;
 }
 
 void rings_unmap(struct rings *rings)
@@ -36,7 +36,7 @@ static bool map_all(struct rings *rings)
         if (ring_of(rings, counter->cpu))
             continue;
         void *start =
-            mmap(NULL, getpagesize() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, counter->descriptor, 0);
+            mmap(nullptr, getpagesize() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, counter->descriptor, 0);
         if (start == MAP_FAILED)
             return false;
         array_push(&rings->list, (struct ring){start, counter});
@@ -72,7 +72,7 @@ static const struct counter *next_on_same_cpu(const counter_list *counters, cons
     for (const struct counter *next = counter + 1; next < counters->items + counters->count; next++)
         if (next->cpu == counter->cpu)
             return next;
-    return NULL;
+    return nullptr;
 }
 
 /* A ring wakes all its counters, so one is enough. It hangs up when its task and that task's heirs have ended. */
@@ -92,7 +92,7 @@ bool rings_wait(struct rings *rings, int other, int milliseconds)
         struct ring *ring = &rings->list.items[i];
         if (ring->watched && polled[i].revents & (POLLHUP | POLLERR))
             ring->watched = next_on_same_cpu(rings->counters, ring->watched);
-        has_targets |= ring->watched != NULL;
+        has_targets |= ring->watched != nullptr;
     }
     return has_targets;
 }

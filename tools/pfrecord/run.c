@@ -18,12 +18,12 @@ enum {
 };
 
 enum {
-    MILLISECOND = 1000000,
+    MILLISECOND = 1'000'000,
     PATIENCE_IN_MILLISECONDS = 1000,
 };
 
 /* The exec resets the signal handlers and closes the gate. If the recorder dies first, the command never runs. */
-__attribute__((noreturn)) static void become_command(int gate)
+[[noreturn]] static void become_command(int gate)
 {
     char go;
     if (read(gate, &go, 1) != 1)
@@ -59,7 +59,7 @@ static void catch_signals(struct run *run)
     sigaddset(&caught, SIGINT);
     sigaddset(&caught, SIGTERM);
     struct sigaction hangup; /* nohup has it ignored */
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+    if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaddset(&caught, SIGHUP);
     sigprocmask(SIG_BLOCK, &caught, &run->usual_mask);
     run->signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -78,7 +78,7 @@ void run_start(struct run *run)
     }
     if (cause) {
         complain("cannot run %s: %s", request.command[0], strerror(cause));
-        waitpid(run->pid, NULL, 0);
+        waitpid(run->pid, nullptr, 0);
         exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
     }
     if (request.duration)
@@ -129,7 +129,7 @@ int run_finish(struct run *run)
             note("waiting for %s (process %d) to end", request.command[0], run->pid);
     }
     close(run->signals);
-    sigprocmask(SIG_SETMASK, &run->usual_mask, NULL);
+    sigprocmask(SIG_SETMASK, &run->usual_mask, nullptr);
     reap(run, 0);
     bool was_ended_as_planned = is_cut_short && !run->interruption && run->status == EXIT_SIGNALED + SIGTERM;
     return was_ended_as_planned ? EXIT_SUCCESS : run->status;

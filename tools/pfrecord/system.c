@@ -25,19 +25,19 @@ char *read_file(struct buffer *content, const char *path_format, ...)
     struct stat status;
     int descriptor = open_regular_file(path, &status);
     if (descriptor < 0)
-        return NULL;
+        return nullptr;
     ssize_t size;
     while ((size = read(descriptor, buffer_reserve(content, READ_SIZE), READ_SIZE)) > 0)
         content->size += (size_t)size;
     close(descriptor);
-    return size < 0 ? NULL : (char *)buffer_string(content);
+    return size < 0 ? nullptr : (char *)buffer_string(content);
 }
 
 long perf_setting(const char *name, long otherwise)
 {
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     const char *text = read_file(&content, "/proc/sys/kernel/perf_event_%s", name);
-    return text ? strtol(text, NULL, 10) : otherwise;
+    return text ? strtol(text, nullptr, 10) : otherwise;
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -91,7 +91,7 @@ void add_numbered_entries(number_list *list, const char *directory)
         return;
     for (const struct dirent *entry; (entry = readdir(entries));)
         if (isdigit((unsigned char)*entry->d_name))
-            array_push(list, (int)strtol(entry->d_name, NULL, 10));
+            array_push(list, (int)strtol(entry->d_name, nullptr, 10));
     closedir(entries);
     tidy(list);
 }
@@ -104,7 +104,7 @@ void add_threads_of(number_list *list, int pid)
 
 void add_online_cpus(number_list *list)
 {
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     const char *path = "/sys/devices/system/cpu/online", *text = read_file(&content, "%s", path);
     if (!text || !add_numbers(list, text))
         die("cannot read %s; is /sys mounted?", path);
@@ -112,21 +112,21 @@ void add_online_cpus(number_list *list)
 
 int process_of_thread(int tid)
 {
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     const char *line = strstr(read_file(&content, "/proc/%d/status", tid) ?: "", "\nTgid:");
-    return line ? (int)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+    return line ? (int)strtol(line + strlen("\nTgid:"), nullptr, 10) : 0;
 }
 
 bool thread_is_running(int tid)
 {
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     const char *status = read_file(&content, "/proc/%d/status", tid);
     return status && !strstr(status, "\nState:\tZ");
 }
 
 bool process_is_running(int pid)
 {
-    AUTO_ARRAY number_list tids = {0};
+    AUTO_ARRAY number_list tids = {};
     add_threads_of(&tids, pid);
     return tids.count > 1 || thread_is_running(pid);
 }
@@ -135,5 +135,5 @@ uint64_t nanoseconds_on(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * 1'000'000'000 + (uint64_t)now.tv_nsec;
 }

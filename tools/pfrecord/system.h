@@ -7,7 +7,7 @@
 #include <time.h>
 
 /* Replaces `content` with a file that cannot be mapped, and gives it as a string; or NULL with errno set. */
-__attribute__((format(printf, 2, 3))) char *read_file(struct buffer *content, const char *path_format, ...);
+[[gnu::format(printf, 2, 3)]] char *read_file(struct buffer *content, const char *path_format, ...);
 /* The value of kernel.perf_event_NAME, or `otherwise` if that cannot be read. */
 long perf_setting(const char *name, long otherwise);
 

@@ -15,7 +15,7 @@ static const char *mount_point(void)
 
 bool tracefs_find(struct arena *arena, const char *pattern, name_list *names, struct pf_error *error)
 {
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     const char *root = mount_point();
     char *rest = read_file(&content, "%s/available_events", root);
     if (!rest && errno == ENOENT)
@@ -41,13 +41,13 @@ const struct pf_tracepoint *tracefs_load(struct arena *arena, const char *name)
     tracepoint->name = rest;
     tracepoint->long_size = sizeof(long);
 
-    AUTO_BUFFER struct buffer content = {0};
+    AUTO_BUFFER struct buffer content = {};
     const char *root = mount_point();
     const char *format = read_file(&content, "%s/events/%s/%s/format", root, tracepoint->system, tracepoint->name);
     const char *id = strstr(format ?: "", "\nID:");
     if (!id)
         die("cannot read the format of %s in %s/events; run as root", name, root);
-    tracepoint->id = strtoull(id + strlen("\nID:"), NULL, 10);
+    tracepoint->id = strtoull(id + strlen("\nID:"), nullptr, 10);
     tracepoint->format = keep(arena, &content);
     if (read_file(&content, "%s/printk_formats", root))
         tracepoint->printk_formats = keep(arena, &content);

@@ -117,7 +117,7 @@ static inline struct cell styled(enum style style, struct cell cell)
 
 static inline struct cell only_if(bool is_known, struct cell cell)
 {
-    return is_known ? cell : (struct cell){0};
+    return is_known ? cell : (struct cell){};
 }
 
 /* A number that names something, such as a pid or a line. It is negative if unknown. */

@@ -56,7 +56,7 @@ static bool is_elastic(const struct grid_column *column)
 /* A last column of names says what a row is about, so it keeps three times the room of the others. */
 static struct grid_column *column_to_narrow(struct grid *grid)
 {
-    struct grid_column *chosen = NULL;
+    struct grid_column *chosen = nullptr;
     size_t widest = 0;
     array_each (column, &grid->columns) {
         bool is_subject = column == &grid->columns.items[grid->columns.count - 1] && column->kind == CELL_NAME;
@@ -111,7 +111,7 @@ static void put_piece(struct pen *pen, size_t position, struct pf_bytes text, si
 static void put_name(struct pen *pen, size_t position, struct pf_bytes name, size_t width, enum style style)
 {
     const char *mark = pen->terminal->has_unicode ? "…" : "..";
-    AUTO_BUFFER struct buffer shorter = {0};
+    AUTO_BUFFER struct buffer shorter = {};
     struct pf_bytes shown = name;
     for (unsigned kept = 2; kept-- && display_width(shown) > width;) {
         shorter.size = 0;
@@ -119,7 +119,7 @@ static void put_name(struct pen *pen, size_t position, struct pf_bytes name, siz
         shown = pf_bytes_of(buffer_string(&shorter));
     }
     size_t whole = display_width(shown), tail = width * 2 / 3;
-    const uint8_t *parameters = whole > width ? memrchr(shown.data, '(', shown.size) : NULL;
+    const uint8_t *parameters = whole > width ? memrchr(shown.data, '(', shown.size) : nullptr;
     if (parameters && memchr(parameters, ',', shown.size - (size_t)(parameters - shown.data)) &&
         (size_t)(parameters - shown.data) < width)
         tail = 0;
@@ -190,5 +190,5 @@ void grid_flush(struct grid *grid, struct buffer *out, const struct terminal *te
     array_free(&grid->columns);
     array_free(&grid->entries);
     buffer_free(&grid->text);
-    *grid = (struct grid){0};
+    *grid = (struct grid){};
 }

@@ -14,9 +14,7 @@ enum {
     OPTION_FAIL_ABOVE,
 };
 
-enum {
-    ROWS_ON_A_SCREEN = 30
-};
+constexpr int ROWS_ON_A_SCREEN = 30;
 
 struct view {
     const char *name;
@@ -56,18 +54,18 @@ static const struct argp_option options[] = {
     {"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT", 0, "Leave out what has a smaller share", 0},
     {"sort", OPTION_SORT, "KEY,...", 0, "top: one row for each comm, pid, tid, cpu, dso, symbol or file", 0},
     {"order", OPTION_ORDER, "COLUMN", 0, "top, lines, diff: self or total; top: innermost; branches: mispredicted", 0},
-    {"bottom-up", OPTION_BOTTOM_UP, NULL, 0, "tree: from callees to their callers", 0},
+    {"bottom-up", OPTION_BOTTOM_UP, nullptr, 0, "tree: from callees to their callers", 0},
     {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for source files in DIR first; may be repeated", 0},
     {"fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0, "diff: exit with 4 if a function grew by more, and beyond noise",
      0},
-    {"merge-events", OPTION_MERGE_EVENTS, NULL, 0, "Add up an event over the kinds of core in a hybrid CPU", 0},
-    {"show-interpreter", OPTION_SHOW_INTERPRETER, NULL, 0, "Keep the frames of Android's interpreter", 0},
-    {0},
+    {"merge-events", OPTION_MERGE_EVENTS, nullptr, 0, "Add up an event over the kinds of core in a hybrid CPU", 0},
+    {"show-interpreter", OPTION_SHOW_INTERPRETER, nullptr, 0, "Keep the frames of Android's interpreter", 0},
+    {},
 };
 
-static const char *const format_names[] = {"text", "json", NULL};
-static const char *const sort_names[] = {"comm", "pid", "tid", "cpu", "dso", "symbol", "file", NULL};
-static const char *const order_names[] = {"self", "total", "innermost", "count", "mispredicted", NULL};
+static const char *const format_names[] = {"text", "json", nullptr};
+static const char *const sort_names[] = {"comm", "pid", "tid", "cpu", "dso", "symbol", "file", nullptr};
+static const char *const order_names[] = {"self", "total", "innermost", "count", "mispredicted", nullptr};
 
 struct command {
     const struct view *view;
@@ -80,7 +78,7 @@ struct command {
 static unsigned parse_choice(const struct argp_state *state, const char *option, const char *word,
                              const char *const *choices)
 {
-    AUTO_BUFFER struct buffer list = {0};
+    AUTO_BUFFER struct buffer list = {};
     for (unsigned i = 0; choices[i]; i++) {
         if (strcmp(word, choices[i]) == 0)
             return i;
@@ -110,14 +108,14 @@ static size_t parse_limit(const struct argp_state *state, const char *text)
 
 static void parse_operands(const struct argp_state *state, struct command *command, char **operands, unsigned count)
 {
-    const struct view *view = NULL;
+    const struct view *view = nullptr;
     for (size_t i = 0; count && i < COUNT_OF(views); i++)
         if (strcmp(operands[0], views[i].name) == 0)
             view = &views[i];
     if (!view && count > 1)
         argp_error(state, "there is no view called '%s'", operands[0]);
-    operands += view != NULL;
-    count -= view != NULL;
+    operands += view != nullptr;
+    count -= view != nullptr;
     command->view = view = view ?: &views[0];
     if (count < view->fewest_operands || count > view->most_operands)
         argp_error(state, "%s takes %s", view->name, view->operands);
@@ -133,7 +131,7 @@ static void parse_operands(const struct argp_state *state, struct command *comma
 static bool heeds(const struct view *view, const char *word)
 {
     AUTO_FREE char *spaced = allocate_format(" %s ", word);
-    return strstr(view->options, spaced) != NULL;
+    return strstr(view->options, spaced) != nullptr;
 }
 
 /* An option that is silently ignored misleads, above all --fail-above in a script. */
@@ -203,7 +201,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static void parse_command_line(int argc, char **argv, struct command *command)
 {
-    AUTO_BUFFER struct buffer help = {0};
+    AUTO_BUFFER struct buffer help = {};
     put_string(&help, "Answers questions about a perf.data recording. The views are:\n\n");
     for (size_t i = 0; i < COUNT_OF(views); i++)
         put_format(&help, "  %-9s %-14s %s\n", views[i].name, views[i].operands, views[i].summary);

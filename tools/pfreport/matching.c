@@ -85,7 +85,7 @@ static void add_to_match(struct matcher *matcher, match_list *matches, const str
     bool is_whole_binary = lacks_names_on_one_side(pair_of(matcher, sum->binary));
     uint64_t counts = signature_of(matcher, sum->function)->value.number;
     bool has_namesakes = !is_whole_binary && has_lasting_name(sum->function) && ((uint32_t)counts > 1 || counts >> 33);
-    const char *file = has_namesakes ? function_file(sum->function) : NULL;
+    const char *file = has_namesakes ? function_file(sum->function) : nullptr;
     put_char(&matcher->key, '\0');
     put_string(&matcher->key, base_name(file) ?: "");
 
@@ -112,7 +112,7 @@ match_list match_functions(struct pf_totals *const totals[2], bool wants_totals,
     PF_AUTO(pf_sums) *after = pf_totals_sum(totals[AFTER], PF_BY_FUNCTION, false);
     struct matcher matcher = {.functions = {before, after}, .numbers = numbers};
     survey(&matcher);
-    match_list matches = {0};
+    match_list matches = {};
     for (int side = BEFORE; side <= AFTER; side++)
         array_each (sum, matcher.functions[side])
             add_to_match(&matcher, &matches, sum, side, wants_totals);
@@ -142,11 +142,11 @@ const struct series *counterpart(const struct series *series, const struct readi
         if (strcmp((*candidate)->name, series->name) == 0)
             return *candidate;
     if (own->series.count != 1 || other->series.count != 1)
-        return NULL;
+        return nullptr;
     const struct pf_attr *a = &series->event->attr, *b = &other->series.items[0]->event->attr;
     bool are_clocks = series->is_time && other->series.items[0]->is_time;
     bool is_same_count = a->type == b->type && a->config == b->config && a->type != PERF_TYPE_TRACEPOINT;
-    return are_clocks || is_same_count ? other->series.items[0] : NULL;
+    return are_clocks || is_same_count ? other->series.items[0] : nullptr;
 }
 
 void check_comparable(const struct reading *before, const struct reading *after)

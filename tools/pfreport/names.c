@@ -2,9 +2,7 @@
 
 #include "templates.h"
 
-enum {
-    LONGEST_BRIEF_LABEL = 60
-};
+constexpr int LONGEST_BRIEF_LABEL = 60;
 
 const char *binary_label(const struct pf_binary *binary)
 {
@@ -19,11 +17,11 @@ const char *unnamed_label(struct names *names, const struct pf_binary *binary)
 const char *function_file(const struct pf_function *function)
 {
     if (!function->name || function->is_inlined)
-        return NULL;
+        return nullptr;
     const struct pf_source *source = pf_binary_source_at(function->binary, function->address);
     while (source->caller)
         source = source->caller;
-    return source->function == function ? source->file : NULL;
+    return source->function == function ? source->file : nullptr;
 }
 
 static void add_function(struct names *names, const struct pf_function *function, const struct pf_function *host,
@@ -43,7 +41,7 @@ static void add_function(struct names *names, const struct pf_function *function
 /* Functions whose hashes collide merely get longer labels than they need. */
 static void link_namesakes(struct names *names)
 {
-    struct table first_by_name = {0};
+    struct table first_by_name = {};
     array_each (item, &names->functions) {
         const struct pf_function *function = (*item)->function;
         uint64_t key = hash_bytes(function->name, strlen(function->name)) +
@@ -64,8 +62,8 @@ void names_collect(struct names *names, const struct pf_profile *profile, bool h
     for (size_t i = 0; (frame = pf_profile_frame(profile, i)); i++) {
         const struct pf_function *physical = pf_frame_function(frame);
         uint64_t samples = pf_profile_frame_samples(profile, frame);
-        add_function(names, physical, NULL, samples);
-        for (const struct pf_source *source = has_sources ? pf_frame_source(frame) : NULL; source && source->caller;
+        add_function(names, physical, nullptr, samples);
+        for (const struct pf_source *source = has_sources ? pf_frame_source(frame) : nullptr; source && source->caller;
              source = source->caller)
             add_function(names, source->function, physical, samples);
     }
@@ -124,7 +122,7 @@ static const char *distinct_alias(const struct pf_function *function)
         if (!is_decorated || (!strstr(other, stem) && !strstr(stem, other)))
             return *alias;
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *with_remark(struct names *names, const char *name, const struct pf_function *function)
@@ -152,7 +150,7 @@ const char *brief_label(struct names *names, const struct pf_function *function)
     const char *label = function_label(names, function);
     if (strlen(label) <= LONGEST_BRIEF_LABEL)
         return label;
-    AUTO_BUFFER struct buffer brief = {0};
-    put_without_templates(&brief, pf_bytes_of(label), 0, NULL);
+    AUTO_BUFFER struct buffer brief = {};
+    put_without_templates(&brief, pf_bytes_of(label), 0, nullptr);
     return arena_string(&names->arena, buffer_string(&brief));
 }

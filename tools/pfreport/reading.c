@@ -37,7 +37,7 @@ static char *name_on_any_core(const char *name)
     return allocate_format("%.*s%s%s", (int)(last - first - 1), first + 1, last[1] ? ":" : "", last + 1);
 }
 
-__attribute__((noinline)) static struct series *find_series(struct reading *reading, const struct pf_event *event)
+[[gnu::noinline]] static struct series *find_series(struct reading *reading, const struct pf_event *event)
 {
     char *name = reading->merges_events ? name_on_any_core(event->name) : allocate_format("%s", event->name);
     array_each (known, &reading->series)
@@ -63,7 +63,7 @@ const struct pf_sample *reading_next(struct reading *reading)
 {
     const struct pf_sample *sample = pf_profile_next_sample(reading->profile);
     if (!sample)
-        return NULL;
+        return nullptr;
     struct series **series = array_at(&reading->by_event, sample->event->index);
     if (unlikely(!*series))
         *series = find_series(reading, sample->event);
@@ -81,7 +81,7 @@ static int compare_series(const void *first, const void *second)
     return COMPARE((*a)->event->index, (*b)->event->index);
 }
 
-__attribute__((flatten)) static void read_the_rest(struct reading *reading)
+[[gnu::flatten]] static void read_the_rest(struct reading *reading)
 {
     while (reading_next(reading))
         continue;
@@ -122,7 +122,7 @@ const char *skid_remark(struct sheet *sheet, const struct series *series)
     const struct pf_attr *attr = &series->event->attr;
     bool is_timer = attr->type == PERF_TYPE_SOFTWARE && series->is_time;
     if (!is_timer && (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT))
-        return NULL; /* these are taken by the very instruction */
+        return nullptr; /* these are taken by the very instruction */
     if (pf_attr_precision(attr) && !is_timer)
         return sheet_format(sheet, "%s is precise, at level %u of 3. Samples are shown where they were recorded.",
                             series->name, pf_attr_precision(attr));
@@ -165,7 +165,7 @@ void note_faulty_stacks(struct report *report, struct reading *reading)
 
 static void note_hybrid_twins(struct report *report, const struct reading *reading)
 {
-    struct interner names = {0};
+    struct interner names = {};
     array_each (series, &reading->series) {
         AUTO_FREE char *name = name_on_any_core((*series)->name);
         if (strcmp(name, (*series)->name) != 0 && intern_string(&names, name)->value.number++)
@@ -176,7 +176,7 @@ static void note_hybrid_twins(struct report *report, const struct reading *readi
 
 static void note_silent_events(struct report *report, const struct reading *reading)
 {
-    AUTO_BUFFER struct buffer silent = {0};
+    AUTO_BUFFER struct buffer silent = {};
     const struct pf_event *event;
     for (size_t i = 0; (event = pf_recording_event(pf_profile_recording(reading->profile), i)); i++) {
         bool is_dummy = event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
@@ -216,10 +216,10 @@ void describe_events(struct report *report, const struct reading *reading)
         if (!report->is_json)
             continue;
         sheet_row(sheet);
-        sheet_cell(sheet, "event", NULL, as_word(series->name));
-        sheet_cell(sheet, "unit", NULL, as_word(pf_event_unit(series->event)));
-        sheet_cell(sheet, "samples", NULL, as_count(pf_totals_weight(series->totals).samples));
-        sheet_cell(sheet, "period", NULL, as_count(pf_totals_weight(series->totals).period));
+        sheet_cell(sheet, "event", nullptr, as_word(series->name));
+        sheet_cell(sheet, "unit", nullptr, as_word(pf_event_unit(series->event)));
+        sheet_cell(sheet, "samples", nullptr, as_count(pf_totals_weight(series->totals).samples));
+        sheet_cell(sheet, "period", nullptr, as_count(pf_totals_weight(series->totals).period));
     }
     note_hybrid_twins(report, reading);
     note_hidden_interpreter(report, reading);

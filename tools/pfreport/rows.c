@@ -53,8 +53,8 @@ bool ends_table(struct report *report, size_t index, size_t count, double percen
 
 void binary_cells(struct sheet *sheet, const struct pf_binary *binary)
 {
-    sheet_cell(sheet, "dso", NULL, as_name(binary->path));
-    sheet_cell(sheet, NULL, "Binary", styled(FAINT, as_name(binary_label(binary))));
+    sheet_cell(sheet, "dso", nullptr, as_name(binary->path));
+    sheet_cell(sheet, nullptr, "Binary", styled(FAINT, as_name(binary_label(binary))));
 }
 
 void identity_cells(struct report *report, const struct pf_function *function)
@@ -62,11 +62,11 @@ void identity_cells(struct report *report, const struct pf_function *function)
     if (!report->is_json)
         return;
     struct sheet *sheet = report->sheet;
-    sheet_cell(sheet, "symbol", NULL, as_name(function->name));
-    sheet_cell(sheet, "linkage_name", NULL, as_name(function->linkage_name));
-    sheet_cell(sheet, "function_address", NULL,
+    sheet_cell(sheet, "symbol", nullptr, as_name(function->name));
+    sheet_cell(sheet, "linkage_name", nullptr, as_name(function->linkage_name));
+    sheet_cell(sheet, "function_address", nullptr,
                only_if(function->name && !function->is_inlined, as_address(function->address)));
-    sheet_cell(sheet, "inlined", NULL, as_flag(function->is_inlined));
+    sheet_cell(sheet, "inlined", nullptr, as_flag(function->is_inlined));
 }
 
 struct cell as_function(struct report *report, struct names *names, const struct pf_function *function)
@@ -82,7 +82,7 @@ void function_cells(struct report *report, struct names *names, const struct pf_
 {
     binary_cells(report->sheet, function->binary);
     identity_cells(report, function);
-    sheet_cell(report->sheet, NULL, "Function", as_function(report, names, function));
+    sheet_cell(report->sheet, nullptr, "Function", as_function(report, names, function));
 }
 
 const char *line_label(struct sheet *sheet, const char *file, uint32_t line)

@@ -18,9 +18,9 @@ int compare_places(const struct pf_frame *a, const struct pf_frame *b);
 bool ends_table(struct report *report, size_t index, size_t count, double percent);
 
 /* For JSON: NAME_samples and NAME_period. */
-#define weight_cells(sheet, name, weight)                                  \
-    (sheet_cell(sheet, name "_samples", NULL, as_count((weight).samples)), \
-     sheet_cell(sheet, name "_period", NULL, as_count((weight).period)))
+#define weight_cells(sheet, name, weight)                                     \
+    (sheet_cell(sheet, name "_samples", nullptr, as_count((weight).samples)), \
+     sheet_cell(sheet, name "_period", nullptr, as_count((weight).period)))
 
 void binary_cells(struct sheet *sheet, const struct pf_binary *binary);
 /* For JSON, what identifies a function within its binary. */

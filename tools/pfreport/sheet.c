@@ -127,7 +127,7 @@ const char *sheet_format(struct sheet *sheet, const char *format, ...)
 
 const char *sheet_spell(struct sheet *sheet, struct cell cell)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer text = {};
     put_cell_text(&text, cell);
     return arena_string(&sheet->texts, buffer_string(&text));
 }

@@ -25,13 +25,13 @@ void sheet_row(struct sheet *sheet);
 /* Without a `key` it is only for text, and without a `title` only for JSON. A title must outlive its table. */
 void sheet_cell(struct sheet *sheet, const char *key, const char *title, struct cell cell);
 /* A remark for the end of the report. A repeated one appears once. */
-__attribute__((format(printf, 2, 3))) void sheet_note(struct sheet *sheet, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void sheet_note(struct sheet *sheet, const char *format, ...);
 
 /* These are only for text. A line goes between rows and is cut to fit; a paragraph is wrapped. */
-__attribute__((format(printf, 2, 3))) void sheet_heading(struct sheet *sheet, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void sheet_heading(struct sheet *sheet, const char *format, ...);
 void sheet_line(struct sheet *sheet, enum style style, size_t indent, const char *text);
 void sheet_paragraph(struct sheet *sheet, enum style style, size_t indent, const char *text);
 
 /* Text that lasts as long as the sheet: formatted, or a cell as people would see it. */
-__attribute__((format(printf, 2, 3))) const char *sheet_format(struct sheet *sheet, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] const char *sheet_format(struct sheet *sheet, const char *format, ...);
 const char *sheet_spell(struct sheet *sheet, struct cell cell);

@@ -5,7 +5,7 @@
 /* Tries ever shorter tails of the name, so that DIR/src/a.c is preferred to DIR/a.c. */
 static bool map_under(const char *directory, const char *name, struct pf_bytes *content, struct stat *status)
 {
-    for (const char *tail = name; tail; tail = *tail ? strchr(tail + 1, '/') : NULL) {
+    for (const char *tail = name; tail; tail = *tail ? strchr(tail + 1, '/') : nullptr) {
         AUTO_FREE char *path = allocate_format("%s/%s", directory, tail);
         if (map_file(path, content, status))
             return true;
@@ -76,9 +76,9 @@ const struct source_file *source_file(struct sources *sources, const struct pf_b
 const char *source_line(struct sources *sources, const struct source_file *file, uint32_t line)
 {
     if (!line || line > file->lines.count)
-        return NULL;
+        return nullptr;
     struct pf_bytes bytes = file->lines.items[line - 1];
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer text = {};
     for (size_t i = 0; i < bytes.size; i++) {
         bool is_space = bytes.data[i] == ' ' || bytes.data[i] == '\t';
         if (text.size || !is_space)

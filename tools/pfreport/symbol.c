@@ -42,15 +42,15 @@ static bool has_name_ending(const struct pf_function *function, const char *name
         return true;
     if (!strchr(function->name, '<'))
         return false;
-    AUTO_BUFFER struct buffer plain = {0};
-    put_without_templates(&plain, pf_bytes_of(function->name), 0, NULL);
+    AUTO_BUFFER struct buffer plain = {};
+    put_without_templates(&plain, pf_bytes_of(function->name), 0, nullptr);
     return has_last_part(buffer_string(&plain), name, ":.");
 }
 
 static bool is_at(const struct pf_function *function, const char *place)
 {
     if (strncmp(place, "0x", 2) == 0)
-        return !function->is_inlined && function->address == strtoull(place, NULL, 16);
+        return !function->is_inlined && function->address == strtoull(place, nullptr, 16);
     return has_last_part(function->binary->path ?: "", place, "/") ||
            has_last_part(function_file(function) ?: "", place, "/");
 }
@@ -67,10 +67,10 @@ static void gather(const struct names *names, name_test *test, const char *name,
 static void find_candidates(const struct names *names, const char *symbol, candidate_list *found)
 {
     const char *at = strrchr(symbol, '@');
-    AUTO_FREE char *name = at ? allocate_format("%.*s", (int)(at - symbol), symbol) : NULL;
+    AUTO_FREE char *name = at ? allocate_format("%.*s", (int)(at - symbol), symbol) : nullptr;
     name_test *const tests[] = {is_named, has_name_ending};
     for (size_t i = 0; i < COUNT_OF(tests) && !found->count; i++) {
-        gather(names, tests[i], symbol, NULL, found);
+        gather(names, tests[i], symbol, nullptr, found);
         if (at && !found->count)
             gather(names, tests[i], name, at + 1, found);
     }
@@ -104,7 +104,7 @@ static int compare_candidates(const void *first, const void *second)
                       ?: strcmp(a->named->function->name, b->named->function->name);
 }
 
-__attribute__((noreturn)) static void list_and_die(struct names *names, candidate_list *candidates)
+[[noreturn]] static void list_and_die(struct names *names, candidate_list *candidates)
 {
     array_sort(candidates, compare_candidates);
     for (size_t i = 0; i < candidates->count && i < MOST_SUGGESTIONS; i++) {
@@ -119,11 +119,11 @@ __attribute__((noreturn)) static void list_and_die(struct names *names, candidat
     end_in_failure();
 }
 
-__attribute__((noreturn)) static void die_with_nearest(struct names *names, const char *symbol)
+[[noreturn]] static void die_with_nearest(struct names *names, const char *symbol)
 {
     if (!names->functions.count)
         die("no function called '%s' was sampled: no sample has a name. `pfreport doctor` says why", symbol);
-    candidate_list nearest = {0};
+    candidate_list nearest = {};
     size_t best = SIZE_MAX;
     array_each (named, &names->functions) {
         size_t distance = distance_within(symbol, (*named)->function->name);
@@ -154,8 +154,8 @@ static bool is_one_function(const candidate_list *candidates)
 struct selection select_symbol(struct names *names, const char *symbol)
 {
     if (!symbol)
-        return (struct selection){0};
-    AUTO_ARRAY candidate_list candidates = {0};
+        return (struct selection){};
+    AUTO_ARRAY candidate_list candidates = {};
     find_candidates(names, symbol, &candidates);
     if (!candidates.count)
         die_with_nearest(names, symbol);
@@ -163,7 +163,7 @@ struct selection select_symbol(struct names *names, const char *symbol)
         complain("'%s' could be several functions. Give one as listed, or as NAME@BINARY or NAME@0xADDRESS:", symbol);
         list_and_die(names, &candidates);
     }
-    struct selection selection = {0};
+    struct selection selection = {};
     array_each (candidate, &candidates) {
         array_push(&selection.members, candidate->named);
         if (!candidate->named->function->is_inlined)
@@ -174,7 +174,7 @@ struct selection select_symbol(struct names *names, const char *symbol)
 
 bool has_symbol(const struct names *names, const char *symbol)
 {
-    AUTO_ARRAY candidate_list candidates = {0};
+    AUTO_ARRAY candidate_list candidates = {};
     find_candidates(names, symbol, &candidates);
     return candidates.count != 0;
 }

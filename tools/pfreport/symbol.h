@@ -20,4 +20,4 @@ static inline void selection_free(struct selection *selection)
     array_free(&selection->members);
 }
 
-#define AUTO_SELECTION __attribute__((cleanup(selection_free)))
+#define AUTO_SELECTION [[gnu::cleanup(selection_free)]]

@@ -6,9 +6,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-enum {
-    NARROWEST = 20
-};
+constexpr int NARROWEST = 20;
 
 static const char *variable(const char *name)
 {
@@ -17,7 +15,7 @@ static const char *variable(const char *name)
 
 static size_t screen_width(int descriptor)
 {
-    long columns = strtol(variable("COLUMNS"), NULL, 10);
+    long columns = strtol(variable("COLUMNS"), nullptr, 10);
     struct winsize size;
     if (columns <= 0 && ioctl(descriptor, TIOCGWINSZ, &size) == 0)
         columns = size.ws_col;
@@ -36,9 +34,9 @@ struct terminal terminal_detect(int descriptor)
 
 void start_style(struct buffer *out, const struct terminal *terminal, enum style style)
 {
-    static const char *const codes[] = {
-        [PLAIN] = "",         [BOLD] = "\033[1m",    [FAINT] = "\033[2m", [RED] = "\033[1;31m",
-        [GREEN] = "\033[32m", [YELLOW] = "\033[33m", [CYAN] = "\033[36m"};
+    static const char *const codes[] = {[PLAIN] = "",         [BOLD] = "\033[1m",   [FAINT] = "\033[2m",
+                                        [RED] = "\033[1;31m", [GREEN] = "\033[32m", [YELLOW] = "\033[33m",
+                                        [CYAN] = "\033[36m"};
     if (terminal->has_colour)
         put_string(out, codes[style]);
 }
@@ -59,7 +57,7 @@ static size_t take_columns(struct pf_bytes *text, size_t limit)
             while (length < text->size && (text->data[length] & 0xc0) == 0x80)
                 length++;
             wchar_t character;
-            if (mbrtowc(&character, (const char *)text->data, length, &(mbstate_t){0}) == length &&
+            if (mbrtowc(&character, (const char *)text->data, length, &(mbstate_t){}) == length &&
                 wcwidth(character) >= 0)
                 width = (size_t)wcwidth(character);
         }
@@ -113,7 +111,7 @@ void put_wrapped(struct buffer *out, const struct terminal *terminal, struct pf_
         struct pf_bytes rest = text;
         take_columns(&rest, terminal->width - indent);
         size_t length = text.size - rest.size;
-        const uint8_t *space = rest.size ? memrchr(text.data, ' ', length + 1) : NULL;
+        const uint8_t *space = rest.size ? memrchr(text.data, ' ', length + 1) : nullptr;
         if (space)
             length = (size_t)(space - text.data);
         put_repeated(out, ' ', indent);
@@ -121,7 +119,7 @@ void put_wrapped(struct buffer *out, const struct terminal *terminal, struct pf_
         put_bytes(out, text.data, length);
         end_style(out, terminal, style);
         put_char(out, '\n');
-        length += space != NULL;
+        length += space != nullptr;
         text = (struct pf_bytes){text.data + length, text.size - length};
     }
 }

@@ -36,9 +36,8 @@ FEATURE_DESCRIBER(describe_cpu_off)
         show_unsigned(out, "value", cursor_u64(in));
 }
 
-static void learn_cpu_off(struct pf_recording *recording, struct cursor *in)
+static void learn_cpu_off(struct pf_recording *recording, struct cursor *)
 {
-    (void)in;
     recording->facts.is_off_cpu = true;
 }
 
@@ -68,7 +67,7 @@ FEATURE_DESCRIBER(describe_added_counters)
     show_list(out, "events");
     for (const char *name = hiperf_string(in); *name; name += *name == ',') {
         size_t size = strcspn(name, ",");
-        show_text(out, NULL, (struct pf_bytes){(const uint8_t *)name, size});
+        show_text(out, nullptr, (struct pf_bytes){(const uint8_t *)name, size});
         name += size;
     }
     show_end(out);
@@ -79,7 +78,7 @@ FEATURE_DESCRIBER(describe_added_counters)
 static const struct feature_type *type_by_content(struct cursor in)
 {
     static const struct feature_type devhost = {"hiperf_hm_devhost", describe_devhost, learn_devhost};
-    static const struct feature_type added_counters = {"hiperf_add_counter", describe_added_counters, NULL};
+    static const struct feature_type added_counters = {"hiperf_add_counter", describe_added_counters, nullptr};
     struct cursor text = in;
     uint32_t count = cursor_u32(&in);
     if (!count || count != cursor_left(&in))
@@ -92,8 +91,8 @@ const struct feature_type *hiperf_feature_type(const struct pf_recording *record
 {
     static const struct feature_type cpus = {"nrcpus", describe_cpus, learn_cpus};
     static const struct feature_type command_line = {"cmdline", describe_text, learn_command_line};
-    static const struct feature_type workload = {"hiperf_workloader_cmd", describe_text, NULL};
-    static const struct feature_type record_time = {"hiperf_record_time", describe_text, NULL};
+    static const struct feature_type workload = {"hiperf_workloader_cmd", describe_text, nullptr};
+    static const struct feature_type record_time = {"hiperf_record_time", describe_text, nullptr};
     static const struct feature_type cpu_off = {"hiperf_cpu_off", describe_cpu_off, learn_cpu_off};
     switch (feature->id) {
     case FEATURE_NRCPUS:
@@ -113,6 +112,6 @@ const struct feature_type *hiperf_feature_type(const struct pf_recording *record
     case HIPERF_ADD_COUNTER:
         return type_by_content(recording_cursor(recording, feature->bytes));
     default:
-        return NULL;
+        return nullptr;
     }
 }

@@ -2,11 +2,9 @@
 
 #include "libparse/dialects/event_names.h"
 
-#define SAMPLE_SERVER_PIDS (1ULL << 31)
+constexpr uint64_t SAMPLE_SERVER_PIDS = 1ULL << 31;
 
-enum {
-    SYSMGR_PID = 2
-};
+constexpr int SYSMGR_PID = 2;
 
 static void start(struct pf_recording *recording)
 {
@@ -58,7 +56,8 @@ static const char *event_name(struct pf_recording *recording, struct pf_event *e
     if (attr->type >= PERF_TYPE_MAX && pf_attr_has(attr, PF_ATTR_SAMPLE_ID_ALL))
         return "arm_spe_0";
     const char *name = generic_event_name(attr);
-    return name ? arena_format(&recording->arena, "%s-%s", attr->type == PERF_TYPE_HARDWARE ? "hw" : "sw", name) : NULL;
+    return name ? arena_format(&recording->arena, "%s-%s", attr->type == PERF_TYPE_HARDWARE ? "hw" : "sw", name)
+                : nullptr;
 }
 
 static bool has_trailer(uint32_t type)
@@ -67,9 +66,8 @@ static bool has_trailer(uint32_t type)
 }
 
 /* Also when the table is damaged or was never written: such a sample loses its stack, and keeps the rest. */
-static bool allows_stack_id(const struct pf_recording *recording, const struct pf_record *record)
+static bool allows_stack_id(const struct pf_recording *, const struct pf_record *record)
 {
-    (void)recording;
     return !record->sample.callchain.count;
 }
 

@@ -17,9 +17,7 @@ enum {
     HIPERF_ADD_COUNTER,
 };
 
-enum {
-    HIPERF_MERGED_LIBRARIES = 82 /* a record */
-};
+constexpr int HIPERF_MERGED_LIBRARIES = 82; /* a record */
 
 struct hiperf {
     struct stack_tables stacks;

@@ -85,7 +85,7 @@ static void separate_paths(struct merged_libraries *merged)
 
 bool merged_libraries_read(struct merged_libraries *merged, struct cursor data)
 {
-    AUTO_BUFFER struct buffer joined = {0};
+    AUTO_BUFFER struct buffer joined = {};
     if (!join_fragments(data, &joined))
         return false;
     if (!joined.size)
@@ -107,11 +107,11 @@ void merged_libraries_describe(const struct merged_libraries *merged, struct pf_
     show_unsigned(out, "version", merged->version);
     show_list(out, "libraries");
     array_each (library, &merged->libraries) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_text(out, "path", library->path);
         show_list(out, "ranges");
         for (size_t i = 0; i < library->range_count; i++) {
-            show_object(out, NULL);
+            show_object(out, nullptr);
             show_hex(out, "begin", library->ranges[i].begin);
             show_hex(out, "end", library->ranges[i].end);
             show_unsigned(out, "original", library->ranges[i].original);
@@ -136,7 +136,7 @@ struct merged_library *merged_library_at(const struct merged_libraries *merged, 
     array_each (library, &merged->libraries)
         if (library->path.size == size && memcmp(library->path.data, path, size) == 0)
             return library;
-    return NULL;
+    return nullptr;
 }
 
 void merged_library_amend(void *context, struct pf_embedded_symbol *symbol)

@@ -2,9 +2,7 @@
 #include "libparse/dialects/hiperf/hiperf.h"
 #include "libparse/records/types.h"
 
-enum {
-    AUXTRACE_PID_OFFSET = 44
-};
+constexpr int AUXTRACE_PID_OFFSET = 44;
 
 /* Linux leaves unused the word in which hiperf keeps the pid. */
 DESCRIBER(describe_auxtrace)
@@ -60,6 +58,6 @@ const struct record_type *hiperf_record_type(uint32_t type)
     case HIPERF_MERGED_LIBRARIES:
         return &merged_libraries;
     default:
-        return NULL;
+        return nullptr;
     }
 }

@@ -71,7 +71,7 @@ static void describe_nodes(struct cursor entries, unsigned index_bits, struct pf
 {
     show_list(out, "nodes");
     while (out && cursor_left(&entries)) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_hex(out, "index", cursor_u32(&entries));
         uint64_t node = show_hex(out, "node", cursor_u64(&entries));
         show_hex(out, "address", address_of(node, index_bits));
@@ -88,7 +88,7 @@ FEATURE_DESCRIBER(describe)
     show_list(out, "tables");
     for (size_t left = read_table_count(in); left; left--) {
         struct stored_table table = read_table(in);
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_signed(out, "pid", table.pid);
         show_unsigned(out, "size", table.size);
         show_unsigned(out, "node_count", table.count);
@@ -122,7 +122,7 @@ struct pf_words stack_tables_expand(struct stack_tables *tables, int32_t pid, ui
 {
     const struct stack_table *table = table_get(&tables->by_pid, (uint32_t)pid).pointer;
     if (!table)
-        return (struct pf_words){0};
+        return (struct pf_words){};
 
     /* The stated length is only a bound. A table may loop, and no callchain that fitted in a record was longer. */
     uint64_t limit = stack_id >> tables->index_bits;

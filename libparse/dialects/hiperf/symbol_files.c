@@ -10,9 +10,7 @@
 static const char kernel_path[] = "[kernel.kallsyms]";
 
 /* hiperf stretches a symbol of no size to the next stored one, which in user code may be far away. */
-enum {
-    UNSIZED_USER_REACH = 32
-};
+constexpr int UNSIZED_USER_REACH = 32;
 
 struct symbol_file {
     const char *path, *build_id;
@@ -67,7 +65,7 @@ FEATURE_DESCRIBER(describe)
     show_list(out, "files");
     for (size_t files = cursor_count(in, cursor_u32(in), 32); files; files--) {
         struct symbol_file file = read_file_head(in);
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_string(out, "path", file.path);
         show_unsigned(out, "type", file.type);
         show_hex(out, "text_address", file.text_address);
@@ -93,7 +91,7 @@ static void read_symbols(struct pf_embedded_table *table, struct cursor *in)
 /* A script has a symbol for each sampled address, whose length means something else. Equal names are one function. */
 static void read_script_symbols(struct pf_embedded_table *table, struct cursor *in)
 {
-    struct interner names = {0};
+    struct interner names = {};
     while (cursor_left(in)) {
         struct pf_embedded_symbol symbol = read_symbol(in);
         struct ranked_symbol *added = symbol_table_add(table, symbol.address, 0, symbol.name);
@@ -131,7 +129,7 @@ static void learn(struct pf_recording *recording, struct cursor *in)
             symbol_table_defer(known->table, known->table->unread.items[0].read, symbols);
             continue;
         }
-        file.table = file.symbol_count ? new_table(hiperf, file.path, symbols) : NULL;
+        file.table = file.symbol_count ? new_table(hiperf, file.path, symbols) : nullptr;
         slot->pointer = arena_copy(&recording->arena, &file, sizeof file);
     }
 }
@@ -147,10 +145,10 @@ static const struct symbol_file *file_at(const struct hiperf *hiperf, const char
 
 static struct pf_build_id parse_build_id(const char *text)
 {
-    struct pf_build_id id = {0};
+    struct pf_build_id id = {};
     for (uint64_t byte; text[0] && text[1] && id.size < sizeof id.bytes; text += 2) {
         if (!take_hex(&(struct pf_bytes){(const uint8_t *)text, 2}, &byte))
-            return (struct pf_build_id){0};
+            return (struct pf_build_id){};
         id.bytes[id.size++] = (uint8_t)byte;
     }
     return id;
@@ -217,5 +215,5 @@ void hiperf_place(struct pf_recording *recording, const struct pf_record *record
 const struct pf_embedded_table *hiperf_unmapped_symbols(struct pf_recording *recording, int32_t pid, const char **path)
 {
     *path = kernel_path;
-    return pid < 0 ? file_at(hiperf_of(recording), kernel_path)->table : NULL;
+    return pid < 0 ? file_at(hiperf_of(recording), kernel_path)->table : nullptr;
 }

@@ -17,11 +17,11 @@ FEATURE_DESCRIBER(describe_index)
 
 static void describe_start(const Simpleperf__BranchList__Start *start, struct pf_visitor *out)
 {
-    show_object(out, NULL);
+    show_object(out, nullptr);
     show_hex(out, "address", start->address);
     show_list(out, "branches");
     for (size_t i = 0; i < start->n_runs; i++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_bytes(out, "taken", (struct pf_bytes){start->runs[i]->taken.data, start->runs[i]->taken.len});
         show_unsigned(out, "bits", start->runs[i]->length);
         show_unsigned(out, "count", start->runs[i]->count);
@@ -34,7 +34,7 @@ static void describe_start(const Simpleperf__BranchList__Start *start, struct pf
 static void describe_binary(const Simpleperf__BranchList__Binary *binary, struct pf_visitor *out)
 {
     static const char *const kinds[] = {"elf", "kernel", "module"};
-    show_object(out, NULL);
+    show_object(out, nullptr);
     show_string(out, "path", binary->path);
     show_string(out, "build_id", binary->build_id);
     show_string(out, "file_type", binary->kind < COUNT_OF(kinds) ? kinds[binary->kind] : "unknown");
@@ -49,7 +49,7 @@ static void describe_binary(const Simpleperf__BranchList__Binary *binary, struct
 
 FEATURE_DESCRIBER(describe_branch_list)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     const Simpleperf__BranchList *list = unpack_message(&simpleperf__branch_list__descriptor, in, &arena);
     if (list && out) {
         show_string(out, "magic", list->magic);
@@ -61,5 +61,5 @@ FEATURE_DESCRIBER(describe_branch_list)
     arena_free(&arena);
 }
 
-const struct feature_type simpleperf_auxtrace_feature = {"auxtrace", describe_index, NULL};
-const struct feature_type simpleperf_branch_list_feature = {"etm_branch_list", describe_branch_list, NULL};
+const struct feature_type simpleperf_auxtrace_feature = {"auxtrace", describe_index, nullptr};
+const struct feature_type simpleperf_branch_list_feature = {"etm_branch_list", describe_branch_list, nullptr};

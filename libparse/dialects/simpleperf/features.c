@@ -4,18 +4,15 @@
 #include "libparse/dialects/simpleperf/symbol_files.h"
 #include "libparse/features/types.h"
 
-enum {
-    FEATURE_AUXTRACE = 18
-};
+constexpr int FEATURE_AUXTRACE = 18;
 
 static void *allocate_in_arena(void *arena, size_t size)
 {
     return arena_allocate(arena, size);
 }
 
-static void leave_to_arena(void *arena, void *memory)
+static void leave_to_arena(void *, void *)
 {
-    (void)arena, (void)memory;
 }
 
 void *unpack_message(const ProtobufCMessageDescriptor *descriptor, struct cursor *in, struct arena *arena)
@@ -31,11 +28,11 @@ void *unpack_message(const ProtobufCMessageDescriptor *descriptor, struct cursor
 /* `contents` is feature 131, or NULL to give only the sizes. */
 static void show_unwind_files(struct cursor *list, struct cursor *contents, struct pf_visitor *out)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     const Simpleperf__UnwindFiles *files = unpack_message(&simpleperf__unwind_files__descriptor, list, &arena);
     show_list(out, "files");
     for (size_t i = 0; files && i < files->n_files; i++) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         show_string(out, "path", files->files[i]->path);
         show_unsigned(out, "size", files->files[i]->size);
         if (contents)
@@ -48,13 +45,13 @@ static void show_unwind_files(struct cursor *list, struct cursor *contents, stru
 
 FEATURE_DESCRIBER(describe_unwind_list)
 {
-    show_unwind_files(in, NULL, out);
+    show_unwind_files(in, nullptr, out);
 }
 
 FEATURE_DESCRIBER(describe_unwind_contents)
 {
     const struct pf_feature *feature = pf_recording_feature_with_id(recording, SIMPLEPERF_DEBUG_UNWIND);
-    struct cursor list = recording_cursor(recording, feature ? feature->bytes : (struct pf_bytes){0});
+    struct cursor list = recording_cursor(recording, feature ? feature->bytes : (struct pf_bytes){});
     struct cursor contents = cursor_part(in, cursor_left(in));
     show_unwind_files(&list, &contents, out);
     show_surplus(out, cursor_rest(&contents));
@@ -73,13 +70,11 @@ FEATURE_DESCRIBER(describe_init_map)
     show_unsigned(out, is_compressed ? "pieces" : "records", count);
 }
 
-const struct feature_type *simpleperf_feature_type(const struct pf_recording *recording,
-                                                   const struct pf_feature *feature)
+const struct feature_type *simpleperf_feature_type(const struct pf_recording *, const struct pf_feature *feature)
 {
-    (void)recording;
-    static const struct feature_type unwind_list = {"debug_unwind", describe_unwind_list, NULL};
-    static const struct feature_type unwind_contents = {"debug_unwind_file", describe_unwind_contents, NULL};
-    static const struct feature_type init_map = {"init_map", describe_init_map, NULL};
+    static const struct feature_type unwind_list = {"debug_unwind", describe_unwind_list, nullptr};
+    static const struct feature_type unwind_contents = {"debug_unwind_file", describe_unwind_contents, nullptr};
+    static const struct feature_type init_map = {"init_map", describe_init_map, nullptr};
     switch (feature->id) {
     case FEATURE_AUXTRACE:
         return &simpleperf_auxtrace_feature;
@@ -98,6 +93,6 @@ const struct feature_type *simpleperf_feature_type(const struct pf_recording *re
     case SIMPLEPERF_INIT_MAP:
         return &init_map;
     default:
-        return NULL;
+        return nullptr;
     }
 }

@@ -40,16 +40,16 @@ static const Simpleperf__File *read_fixed_entry(struct cursor *in, struct arena 
         entry->file_offset = entry->memory_offset = arena_new(arena, Simpleperf__File__Offset);
         entry->file_offset->value = cursor_u64(in);
     }
-    return cursor_ok(in) ? entry : NULL;
+    return cursor_ok(in) ? entry : nullptr;
 }
 
 /* NULL at the end, and after damage. */
 static const Simpleperf__File *next_entry(struct cursor *in, entry_reader *read, struct arena *arena)
 {
     if (!cursor_left(in))
-        return NULL;
+        return nullptr;
     struct cursor bytes = cursor_part(in, cursor_u32(in));
-    const Simpleperf__File *entry = cursor_ok(&bytes) ? read(&bytes, arena) : NULL;
+    const Simpleperf__File *entry = cursor_ok(&bytes) ? read(&bytes, arena) : nullptr;
     if (!entry)
         cursor_fail(in);
     return entry;
@@ -59,12 +59,12 @@ static struct symbol_file head_of(const Simpleperf__File *entry)
 {
     const Simpleperf__File__Offset *offset = entry->type == FILE_MODULE ? entry->memory_offset : entry->file_offset;
     return (struct symbol_file){entry->path, entry->type, entry->min_vaddr, offset ? offset->value : UNKNOWN_OFFSET,
-                                NULL};
+                                nullptr};
 }
 
 static struct pf_embedded_symbol symbol_of(const Simpleperf__File__Symbol *symbol)
 {
-    return (struct pf_embedded_symbol){symbol->address, symbol->size, symbol->name, NULL};
+    return (struct pf_embedded_symbol){symbol->address, symbol->size, symbol->name, nullptr};
 }
 
 void describe_file_head(const struct symbol_file *file, struct pf_visitor *out)
@@ -80,12 +80,12 @@ void describe_file_head(const struct symbol_file *file, struct pf_visitor *out)
 static void describe_entry(const Simpleperf__File *entry, struct pf_visitor *out)
 {
     struct symbol_file head = head_of(entry);
-    show_object(out, NULL);
+    show_object(out, nullptr);
     describe_file_head(&head, out);
     if (entry->dex) {
         show_list(out, "dex_offsets");
         for (size_t i = 0; i < entry->dex->n_offsets; i++)
-            show_hex(out, NULL, entry->dex->offsets[i]);
+            show_hex(out, nullptr, entry->dex->offsets[i]);
         show_end(out);
     }
     show_list(out, "symbols");
@@ -97,7 +97,7 @@ static void describe_entry(const Simpleperf__File *entry, struct pf_visitor *out
 
 static void describe(struct cursor *in, entry_reader *read, struct pf_visitor *out)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     show_list(out, "files");
     for (const Simpleperf__File *entry; (entry = next_entry(in, read, &arena));)
         describe_entry(entry, out);
@@ -107,7 +107,7 @@ static void describe(struct cursor *in, entry_reader *read, struct pf_visitor *o
 
 static void learn(struct pf_recording *recording, struct cursor *in, entry_reader *read)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     for (const Simpleperf__File *entry; (entry = next_entry(in, read, &arena));) {
         const struct symbol_file *file = symbol_files_add(recording, head_of(entry));
         for (size_t i = 0; i < entry->n_symbols; i++)

@@ -8,7 +8,7 @@
 
 FEATURE_DESCRIBER(describe)
 {
-    struct interner seen = {0};
+    struct interner seen = {};
     show_object(out, "values");
     while (cursor_left(in)) {
         const char *key = cursor_string(in), *value = cursor_string(in);
@@ -22,7 +22,7 @@ FEATURE_DESCRIBER(describe)
 static uint64_t statistic(const char *statistics, const char *key)
 {
     const char *found = strstr(statistics, key);
-    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+    return found ? strtoull(found + strlen(key), nullptr, 10) : 0;
 }
 
 static void learn_value(struct pf_recording *recording, const char *key, const char *value)
@@ -38,7 +38,7 @@ static void learn_value(struct pf_recording *recording, const char *key, const c
     else if (strcmp(key, "trace_offcpu") == 0)
         facts->is_off_cpu = strcmp(value, "true") == 0;
     else if (strcmp(key, "arm64_pac_mask") == 0)
-        facts->pointer_authentication_mask = strtoull(value, NULL, 16);
+        facts->pointer_authentication_mask = strtoull(value, nullptr, 16);
     else if (strcmp(key, "record_stat") == 0)
         facts->samples_lost_in_recorder = statistic(value, "userspace_lost_samples=");
     else if (strcmp(key, "timestamp") == 0)
@@ -63,7 +63,7 @@ static bool take_last_number(struct pf_bytes *line, uint64_t *number)
     const uint8_t *comma = memrchr(line->data, ',', line->size);
     if (!comma || !isdigit(comma[1]))
         return false;
-    *number = strtoull((const char *)comma + 1, NULL, 10);
+    *number = strtoull((const char *)comma + 1, nullptr, 10);
     line->size = (size_t)(comma - line->data);
     return true;
 }
@@ -78,5 +78,5 @@ struct pf_bytes simpleperf_listed_event_name(const struct simpleperf *simpleperf
         if (config == attr->config || (line.size == 6 && memcmp(line.data, "cs-etm", 6) == 0))
             return line;
     }
-    return (struct pf_bytes){0};
+    return (struct pf_bytes){};
 }

@@ -3,9 +3,7 @@
 #include "libparse/events.h"
 #include "libparse/records/types.h"
 
-enum {
-    OLD_UNWINDING_RESULT_SIZE = 48 /* the most that its body had before February 2021 */
-};
+constexpr int OLD_UNWINDING_RESULT_SIZE = 48; /* the most that its body had before February 2021 */
 
 DESCRIBER(describe_split)
 {
@@ -17,7 +15,7 @@ DESCRIBER(describe_event_id)
 {
     show_list(out, "ids");
     for (size_t left = cursor_count(in, cursor_u64(in), 16); left; left--) {
-        show_object(out, NULL);
+        show_object(out, nullptr);
         if (show_unsigned(out, "event_index", cursor_u64(in)) >= recording->events.count)
             cursor_fail(in);
         show_unsigned(out, "id", cursor_u64(in));
@@ -149,6 +147,6 @@ const struct record_type *simpleperf_record_type(uint32_t type)
     case SIMPLEPERF_DEBUG:
         return &debug;
     default:
-        return NULL;
+        return nullptr;
     }
 }

@@ -5,7 +5,7 @@
 
 #include <pftools/tracepoint.h>
 
-#define ADDED_COUNTER_PERIOD (1ULL << 62)
+constexpr uint64_t ADDED_COUNTER_PERIOD = 1ULL << 62;
 
 static void start(struct pf_recording *recording)
 {
@@ -79,7 +79,7 @@ static const char *event_name(struct pf_recording *recording, struct pf_event *e
     const struct pf_attr *attr = &event->attr;
     event->is_added_counter = !pf_attr_has(attr, PF_ATTR_FREQ) && attr->period == ADDED_COUNTER_PERIOD;
 
-    AUTO_BUFFER struct buffer name = {0};
+    AUTO_BUFFER struct buffer name = {};
     put_plain_name(&name, simpleperf_of(recording), event);
     if (pf_attr_has(attr, PF_ATTR_EXCLUDE_KERNEL) != pf_attr_has(attr, PF_ATTR_EXCLUDE_USER))
         put_string(&name, pf_attr_has(attr, PF_ATTR_EXCLUDE_KERNEL) ? ":u" : ":k");

@@ -3,9 +3,7 @@
 #include "support/match.h"
 #include "support/worker.h"
 
-enum {
-    PROT_JIT = 0x4000 /* the recorder's mark on the mappings that it makes up for compiled methods */
-};
+constexpr int PROT_JIT = 0x4000; /* the recorder's mark on the mappings that it makes up for compiled methods */
 
 struct dex_method {
     const struct pf_embedded_symbol *symbol;
@@ -16,7 +14,7 @@ static void index_symbol_map(struct simpleperf *simpleperf, struct symbol_file *
 {
     const char *name = basename(file->path);
     if (starts_with(name, "perf-"))
-        table_slot(&simpleperf->symbol_maps, (uint32_t)strtoul(name + strlen("perf-"), NULL, 10))->pointer = file;
+        table_slot(&simpleperf->symbol_maps, (uint32_t)strtoul(name + strlen("perf-"), nullptr, 10))->pointer = file;
 }
 
 const struct symbol_file *symbol_files_add(struct pf_recording *recording, struct symbol_file file)
@@ -62,8 +60,8 @@ static void place_in_kernel(const struct simpleperf *simpleperf, const struct pf
     } else {
         const struct symbol_file *file = file_at(simpleperf, map->path);
         uint64_t offset = file->offset == UNKNOWN_OFFSET ? 0 : file->offset;
-        place_module(placement, file->type == FILE_MODULE ? file->table : NULL, map->start + offset - file->min_vaddr,
-                     simpleperf->kernel);
+        place_module(placement, file->type == FILE_MODULE ? file->table : nullptr,
+                     map->start + offset - file->min_vaddr, simpleperf->kernel);
     }
 }
 
@@ -116,7 +114,7 @@ const struct pf_embedded_table *simpleperf_unmapped_symbols(struct pf_recording 
     }
     const struct symbol_file *file = table_get(&simpleperf->symbol_maps, (uint32_t)pid).pointer;
     if (!file)
-        return NULL;
+        return nullptr;
     *path = file->path;
     return file->table;
 }
@@ -140,7 +138,7 @@ const struct pf_embedded_symbol *simpleperf_dex_method(struct pf_recording *reco
     index_dex_methods(simpleperf);
     const struct interned *known = interner_find(&simpleperf->dex_methods, name.data, name.size);
     if (!known)
-        return NULL;
+        return nullptr;
     const struct dex_method *method = known->value.pointer;
     *path = method->path;
     return method->symbol;

@@ -12,7 +12,7 @@ enum file_type {
     FILE_UNKNOWN,
 };
 
-#define UNKNOWN_OFFSET UINT64_MAX
+constexpr uint64_t UNKNOWN_OFFSET = UINT64_MAX;
 
 struct symbol_file {
     const char *path;

@@ -35,7 +35,7 @@ static bool parse_kallsyms_line(struct pf_bytes text, struct kallsyms_line *line
 static void read_kallsyms(struct pf_embedded_table *table, struct cursor *in)
 {
     struct pf_bytes rest = cursor_rest(in), text;
-    AUTO_BUFFER struct buffer name = {0};
+    AUTO_BUFFER struct buffer name = {};
     table->unsized_reach = UINT64_MAX;
     for (struct kallsyms_line line; take_line(&rest, &text);) {
         if (!parse_kallsyms_line(text, &line))
@@ -123,7 +123,7 @@ DESCRIBER(describe_symbol_record)
 
 void gather_symbol_records(struct pf_recording *recording, struct cursor data)
 {
-    struct table files = {0};
+    struct table files = {};
     uint64_t id;
     for (struct scanned_record record; scan_record(&data, &record);) {
         if (record.type == SIMPLEPERF_DSO) {

@@ -98,6 +98,7 @@ FRAME void generated(void)
     /* arm64: stp x29, x30, [sp, #-64]!; mov x29, sp; blr x0 */
     static const unsigned code[] = {0xa9bc7bfd, 0x910003fd, 0xd63f0000};
 #endif
+    /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): as a JIT compiler does. */
     char *memory = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(memory, code, sizeof code);
     __builtin___clear_cache(memory, memory + sizeof code);

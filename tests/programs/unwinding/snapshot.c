@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -111,6 +112,8 @@ void snapshot_begin(void *stack_top)
 void snapshot_maps(void)
 {
     FILE *maps = fopen("/proc/self/maps", "r");
+    if (!maps)
+        abort();
     for (char line[4200]; fgets(line, sizeof line, maps);)
         printf("map %s", line);
     fclose(maps);

@@ -4,9 +4,7 @@
 
 #include <libdeflate.h>
 
-enum {
-    FASTEST_LEVEL = 1
-};
+constexpr int FASTEST_LEVEL = 1;
 
 static void put_base64(struct buffer *out, const uint8_t *bytes, size_t size)
 {
@@ -40,5 +38,5 @@ void move_column(struct buffer *columns, struct buffer *column)
     put_varint(columns, column->size);
     put_bytes(columns, column->data, column->size);
     buffer_free(column);
-    *column = (struct buffer){0};
+    *column = (struct buffer){};
 }

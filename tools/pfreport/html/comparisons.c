@@ -28,7 +28,7 @@ static void put_side(struct buffer *json, const struct extract *extract, const s
 static void put_comparison(struct buffer *json, struct extract extracts[2], const struct series *const series[2])
 {
     struct pf_totals *totals[2] = {series[BEFORE]->totals, series[AFTER]->totals};
-    struct table match_numbers = {0};
+    struct table match_numbers = {};
     AUTO_ARRAY match_list matches = match_functions(totals, false, &match_numbers);
     put_separator(json);
     put_string(json, "{\"functions\":[");

@@ -19,8 +19,8 @@ void put_function(struct buffer *json, const struct pf_function *function, const
     put_string(json, "{\"label\":");
     put_json_string(json, label);
     if (strchr(label, '<')) {
-        AUTO_BUFFER struct buffer brief = {0};
-        put_without_templates(&brief, pf_bytes_of(label), 0, NULL);
+        AUTO_BUFFER struct buffer brief = {};
+        put_without_templates(&brief, pf_bytes_of(label), 0, nullptr);
         put_string(json, ",\"brief\":");
         put_json_string(json, buffer_string(&brief));
     }

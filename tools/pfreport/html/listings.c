@@ -45,7 +45,7 @@ static int compare_candidates(const void *first, const void *second)
 /* A function appears once for each event, hottest first. */
 static candidate_list find_candidates(const struct reading *reading)
 {
-    candidate_list candidates = {0};
+    candidate_list candidates = {};
     array_each (series, &reading->series) {
         PF_AUTO(pf_sums) *sums = pf_totals_sum((*series)->totals, PF_BY_FUNCTION, false);
         uint64_t whole = pf_totals_weight((*series)->totals).period;
@@ -120,19 +120,19 @@ static bool put_listing(struct lister *lister, const struct pf_function *functio
     put_separator(json);
     put_format(json, "{\"function\":%u,\"address\":\"0x%llx\",\"failure\":", function_number(lister->extract, function),
                (unsigned long long)function->address);
-    put_json_string(json, listing ? NULL : error.message);
+    put_json_string(json, listing ? nullptr : error.message);
     put_string(json, ",\"instructions\":[");
     for (size_t i = 0; listing && i < listing->count; i++)
         put_instruction(lister, function, &listing->items[i]);
     put_string(json, "]}");
-    return listing != NULL;
+    return listing != nullptr;
 }
 
 static void put_listings(struct lister *lister)
 {
     struct extract *extract = lister->extract;
     AUTO_ARRAY candidate_list candidates = find_candidates(extract->reading);
-    struct table tried = {0};
+    struct table tried = {};
     size_t attempts = 0, count = 0, room = MOST_CODE_BYTES;
     array_each (candidate, &candidates) {
         const struct pf_function *function = candidate->function;

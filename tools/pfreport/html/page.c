@@ -4,7 +4,9 @@
 
 #include <unistd.h>
 
-extern const char page_html[];
+static const char page_html[] = {
+#embed "page.html" suffix(, 0)
+};
 
 static void put_identity(struct extract *extract)
 {
@@ -37,7 +39,7 @@ static void put_series(struct extract *extract)
 static void extract_all(struct extract *extract)
 {
     struct report *report = extract->report;
-    AUTO_BUFFER struct buffer doctor = {0};
+    AUTO_BUFFER struct buffer doctor = {};
     report->sheet = sheet_new(&doctor, &report->terminal, true);
 
     read_samples(extract);
@@ -74,14 +76,14 @@ void show_html(struct report *report)
         die("a page is not for the terminal. Give -o report.html");
     struct sheet *unused_sheet = report->sheet;
     report->is_json = true;
-    struct extract extracts[2] = {0};
+    struct extract extracts[2] = {};
     size_t count = report->files[1] ? 2 : 1;
     for (size_t i = 0; i < count; i++) {
         extracts[i] = (struct extract){.report = report, .reading = reading_open(report, report->files[i])};
         extract_all(&extracts[i]);
     }
     report->sheet = unused_sheet;
-    AUTO_BUFFER struct buffer comparisons = {0};
+    AUTO_BUFFER struct buffer comparisons = {};
     if (count == 2)
         put_comparisons(&comparisons, extracts);
 

@@ -5,9 +5,7 @@
 #include "extract.h"
 #include "support/text.h"
 
-enum {
-    MOST_BUCKETS = 1200
-};
+constexpr int MOST_BUCKETS = 1200;
 
 struct entry {
     uint64_t key; /* track and node */
@@ -23,7 +21,7 @@ struct slicer {
 void read_samples(struct extract *extract)
 {
     pf_profile_anticipate(extract->reading->profile, shared.profile.symbols.inlines);
-    struct table track_numbers = {0};
+    struct table track_numbers = {};
     for (const struct pf_sample *sample; (sample = reading_next(extract->reading));) {
         const struct series *series = series_of(extract->reading, sample->event);
         union table_value *track = table_slot(&track_numbers, key_of_pair(series->index, sample->thread->id));
@@ -50,7 +48,7 @@ static const struct entry *sort_entries(struct slicer *slicer)
     for (unsigned shift = 0; shift < 64; shift += 8) {
         if (!(uint8_t)(differences >> shift))
             continue;
-        size_t starts[257] = {0};
+        size_t starts[257] = {};
         for (size_t i = 0; i < count; i++)
             starts[1 + (uint8_t)(from[i].key >> shift)]++;
         for (size_t digit = 1; digit < 256; digit++)
@@ -101,7 +99,7 @@ static void put_bucket(struct slicer *slicer, uint64_t bucket)
 /* Samples without a time go to the start. Those out of order merely make more slices. */
 static void put_slices(struct extract *extract, uint64_t start, uint64_t width)
 {
-    struct slicer slicer = {0};
+    struct slicer slicer = {};
     uint64_t bucket = 0;
     array_each (sample, &extract->samples) {
         uint64_t elapsed = sample->time ? sample->time - start : 0;

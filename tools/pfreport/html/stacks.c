@@ -108,7 +108,7 @@ static void put_nodes(struct stack_tree *tree)
         ordered[node->position].site = node->site;
         ordered[node->position].depth = node->depth;
     }
-    struct buffer climbs = {0}, sites = {0};
+    struct buffer climbs = {}, sites = {};
     for (size_t i = 1; i < tree->nodes.count; i++) {
         put_varint(&climbs, ordered[i - 1].depth + 1 - ordered[i].depth);
         put_varint(&sites, ordered[i].site);
@@ -120,7 +120,7 @@ static void put_nodes(struct stack_tree *tree)
 void extract_stacks(struct extract *extract)
 {
     struct stack_tree tree = {.extract = extract};
-    array_push(&tree.nodes, (struct node){0});
+    array_push(&tree.nodes, (struct node){});
     size_t stack_count = add_stacks(&tree);
     number_depth_first(tree.nodes.items, tree.nodes.count);
     for (size_t id = 0; id < stack_count; id++)

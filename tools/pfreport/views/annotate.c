@@ -65,7 +65,7 @@ static const char *flow_mark(const struct annotation *view, const struct pf_inst
     static const char *const marks[2][4] = {{"^", "v", ">", "<"}, {"↑", "↓", "→", "←"}};
     const char *const *mark = marks[view->report->terminal.has_unicode];
     if (instruction->flow == PF_FLOW_NONE)
-        return NULL;
+        return nullptr;
     if (instruction->flow == PF_FLOW_RETURN)
         return mark[3];
     const struct pf_function *function = view->listing->function;
@@ -79,21 +79,21 @@ static void put_text_cells(struct annotation *view, const struct pf_instruction 
 {
     struct sheet *sheet = view->report->sheet;
     uint64_t whole = view->self.period;
-    sheet_cell(sheet, NULL, "Self", only_if(instruction->self.samples, as_heat(instruction->self.period, whole)));
-    sheet_cell(sheet, NULL, "Samples", only_if(instruction->self.samples, as_count(instruction->self.samples)));
-    sheet_cell(sheet, NULL, "In calls",
+    sheet_cell(sheet, nullptr, "Self", only_if(instruction->self.samples, as_heat(instruction->self.period, whole)));
+    sheet_cell(sheet, nullptr, "Samples", only_if(instruction->self.samples, as_count(instruction->self.samples)));
+    sheet_cell(sheet, nullptr, "In calls",
                only_if(instruction->in_calls.samples, as_count(instruction->in_calls.samples)));
     struct cell address = styled(instruction->is_target ? BOLD : FAINT, as_address(instruction->address));
-    address.prefix = instruction->is_target ? "> " : NULL;
-    sheet_cell(sheet, NULL, "Address", address);
-    sheet_cell(sheet, NULL, "", as_word(flow_mark(view, instruction)));
+    address.prefix = instruction->is_target ? "> " : nullptr;
+    sheet_cell(sheet, nullptr, "Address", address);
+    sheet_cell(sheet, nullptr, "", as_word(flow_mark(view, instruction)));
 
     const char *text = instruction->mnemonic;
     if (*instruction->operands)
         text = sheet_format(sheet, "%-7s %s", text, instruction->operands);
     if (instruction->callee)
         text = sheet_format(sheet, "%s <%s>", text, brief_label(&view->reading->names, instruction->callee));
-    sheet_cell(sheet, NULL, "Instruction", styled(as_heat(instruction->self.period, whole).style, as_prose(text)));
+    sheet_cell(sheet, nullptr, "Instruction", styled(as_heat(instruction->self.period, whole).style, as_prose(text)));
 }
 
 static void put_json_cells(struct annotation *view, const struct pf_instruction *instruction)
@@ -101,27 +101,27 @@ static void put_json_cells(struct annotation *view, const struct pf_instruction 
     struct sheet *sheet = view->report->sheet;
     const struct pf_source *source = instruction->source;
     const struct source_file *file = source_file(&view->sources, source->function->binary, source->file);
-    AUTO_BUFFER struct buffer bytes = {0};
+    AUTO_BUFFER struct buffer bytes = {};
     put_hex_bytes(&bytes, instruction->bytes.data, instruction->bytes.size);
-    AUTO_ARRAY ARRAY(const char *) inlined = {0};
+    AUTO_ARRAY ARRAY(const char *) inlined = {};
     for (const struct pf_source *link = source; link->caller; link = link->caller)
         array_push(&inlined, link->function->name);
 
-    sheet_cell(sheet, "event", NULL, as_word(view->series->name));
-    sheet_cell(sheet, "symbol", NULL, as_name(view->listing->function->name));
-    sheet_cell(sheet, "address", NULL, as_address(instruction->address));
-    sheet_cell(sheet, "bytes", NULL, as_word(buffer_string(&bytes)));
-    sheet_cell(sheet, "mnemonic", NULL, as_word(instruction->mnemonic));
-    sheet_cell(sheet, "operands", NULL, as_word(instruction->operands));
-    sheet_cell(sheet, "target", NULL, only_if(instruction->has_target, as_address(instruction->target)));
-    sheet_cell(sheet, "callee", NULL, as_name(instruction->callee ? instruction->callee->name : NULL));
+    sheet_cell(sheet, "event", nullptr, as_word(view->series->name));
+    sheet_cell(sheet, "symbol", nullptr, as_name(view->listing->function->name));
+    sheet_cell(sheet, "address", nullptr, as_address(instruction->address));
+    sheet_cell(sheet, "bytes", nullptr, as_word(buffer_string(&bytes)));
+    sheet_cell(sheet, "mnemonic", nullptr, as_word(instruction->mnemonic));
+    sheet_cell(sheet, "operands", nullptr, as_word(instruction->operands));
+    sheet_cell(sheet, "target", nullptr, only_if(instruction->has_target, as_address(instruction->target)));
+    sheet_cell(sheet, "callee", nullptr, as_name(instruction->callee ? instruction->callee->name : nullptr));
     weight_cells(sheet, "self", instruction->self);
     weight_cells(sheet, "call", instruction->in_calls);
-    sheet_cell(sheet, "file", NULL, as_name(source->file));
-    sheet_cell(sheet, "line", NULL, only_if(source->line, as_id(source->line)));
-    sheet_cell(sheet, "inlined_functions", NULL, as_list(inlined.items, inlined.count));
-    sheet_cell(sheet, "source", NULL, as_prose(source_line(&view->sources, file, source->line)));
-    sheet_cell(sheet, "source_is_newer", NULL, as_flag(file->is_newer));
+    sheet_cell(sheet, "file", nullptr, as_name(source->file));
+    sheet_cell(sheet, "line", nullptr, only_if(source->line, as_id(source->line)));
+    sheet_cell(sheet, "inlined_functions", nullptr, as_list(inlined.items, inlined.count));
+    sheet_cell(sheet, "source", nullptr, as_prose(source_line(&view->sources, file, source->line)));
+    sheet_cell(sheet, "source_is_newer", nullptr, as_flag(file->is_newer));
 }
 
 static double folding_limit(const struct annotation *view)
@@ -145,7 +145,7 @@ static bool is_near_heat(const struct annotation *view, size_t index)
 static void put_instructions(struct annotation *view)
 {
     struct sheet *sheet = view->report->sheet;
-    const struct pf_source *previous = NULL;
+    const struct pf_source *previous = nullptr;
     for (size_t i = 0; i < view->listing->count;) {
         size_t cold = 0;
         while (i + cold < view->listing->count && !is_near_heat(view, i + cold))
@@ -154,7 +154,7 @@ static void put_instructions(struct annotation *view)
             i += cold;
             sheet_line(sheet, FAINT, SOURCE_INDENT, sheet_format(sheet, "(%zu colder instructions)", cold));
             sheet_note(sheet, "--percent-limit=0 shows every instruction.");
-            previous = NULL;
+            previous = nullptr;
             continue;
         }
         const struct pf_instruction *instruction = &view->listing->items[i++];
@@ -175,7 +175,7 @@ static void show_series(struct annotation *view, const struct series *series)
     PF_AUTO(pf_sums) *frames = pf_totals_sum(series->totals, PF_BY_FRAME, false);
     pf_listing_weigh(view->listing, frames);
     view->series = series;
-    view->self = view->total = (struct pf_weight){0};
+    view->self = view->total = (struct pf_weight){};
     array_each (instruction, view->listing) {
         pf_weight_add(&view->self, instruction->self);
         pf_weight_add(&view->total, instruction->self);
@@ -210,7 +210,7 @@ static const struct pf_function *choose_function(struct reading *reading, const 
     return physical;
 }
 
-__attribute__((noreturn)) static void die_without_code(const struct pf_function *function, const struct pf_error *error)
+[[noreturn]] static void die_without_code(const struct pf_function *function, const struct pf_error *error)
 {
     struct pf_code code;
     if (pf_function_code(function, &code))

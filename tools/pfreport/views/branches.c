@@ -72,17 +72,17 @@ static void put_end(struct branches *view, const char *side, const char *title, 
         struct cell cells[] = {as_name(frame->binary->path), as_name(function->name), as_address(address),
                                as_name(source->file), only_if(source->line, as_id(source->line))};
         for (size_t i = 0; i < COUNT_OF(keys); i++)
-            sheet_cell(sheet, sheet_format(sheet, "%s_%s", side, keys[i]), NULL, cells[i]);
+            sheet_cell(sheet, sheet_format(sheet, "%s_%s", side, keys[i]), nullptr, cells[i]);
         return;
     }
     if (!function->name && frame->binary->kind != PF_CODE_NATIVE) {
-        sheet_cell(sheet, NULL, title, as_name(sheet_format(sheet, "0x%llx", address)));
+        sheet_cell(sheet, nullptr, title, as_name(sheet_format(sheet, "0x%llx", address)));
         return;
     }
     const char *line = line_label(sheet, source->file, source->line);
     const char *label = sheet_format(sheet, "%s+0x%llx%s%s", function->name ?: binary_label(frame->binary),
                                      address - function->address, line ? " " : "", line ?: "");
-    sheet_cell(sheet, NULL, title, as_name(label));
+    sheet_cell(sheet, nullptr, title, as_name(label));
 }
 
 static void put_edges(struct branches *view, const struct series *series, struct edges *edges, bool by_mispredictions)
@@ -96,11 +96,11 @@ static void put_edges(struct branches *view, const struct series *series, struct
         if (ends_table(view->report, i, edges->list.count, share.real))
             break;
         sheet_row(sheet);
-        sheet_cell(sheet, "event", NULL, as_word(series->name));
-        sheet_cell(sheet, NULL, "Share", share);
+        sheet_cell(sheet, "event", nullptr, as_word(series->name));
+        sheet_cell(sheet, nullptr, "Share", share);
         sheet_cell(sheet, "count", "Taken", as_count(edge->count));
         sheet_cell(sheet, "mispredicted", "Missed", only_if(edge->judged, as_count(edge->mispredicted)));
-        sheet_cell(sheet, NULL, "Rate", only_if(edge->judged, as_percent(edge->mispredicted, edge->judged)));
+        sheet_cell(sheet, nullptr, "Rate", only_if(edge->judged, as_percent(edge->mispredicted, edge->judged)));
         sheet_cell(sheet, "mean_cycles", "Cycles", as_number(CELL_REAL, (double)edge->cycles / (double)edge->timed));
         put_end(view, "from", "From", edge->from);
         put_end(view, "to", "To", edge->to);

@@ -14,19 +14,19 @@ static void start_row(const struct callers *view, const char *role, const char *
 {
     struct sheet *sheet = view->report->sheet;
     sheet_row(sheet);
-    sheet_cell(sheet, "event", NULL, as_word(view->series->name));
-    sheet_cell(sheet, "role", NULL, as_word(role));
-    sheet_cell(sheet, NULL, title, as_heat(weight.period, view->focus->total.period));
-    sheet_cell(sheet, NULL, "Of all", as_percent(weight.period, pf_totals_weight(view->series->totals).period));
-    sheet_cell(sheet, NULL, "Samples", as_count(weight.samples));
-    sheet_cell(sheet, NULL, amount_title(view->series), as_amount(weight.period, view->series->is_time));
+    sheet_cell(sheet, "event", nullptr, as_word(view->series->name));
+    sheet_cell(sheet, "role", nullptr, as_word(role));
+    sheet_cell(sheet, nullptr, title, as_heat(weight.period, view->focus->total.period));
+    sheet_cell(sheet, nullptr, "Of all", as_percent(weight.period, pf_totals_weight(view->series->totals).period));
+    sheet_cell(sheet, nullptr, "Samples", as_count(weight.samples));
+    sheet_cell(sheet, nullptr, amount_title(view->series), as_amount(weight.period, view->series->is_time));
     weight_cells(sheet, "total", weight);
 }
 
 static void show_neighbours(const struct callers *view, bool are_callers)
 {
     struct report *report = view->report;
-    AUTO_ARRAY ARRAY(const struct pf_sum *) calls = {0};
+    AUTO_ARRAY ARRAY(const struct pf_sum *) calls = {};
     array_each (call, view->calls)
         if (call->caller && (are_callers ? call->function : call->caller) == view->focus->function)
             array_push(&calls, call);
@@ -56,7 +56,7 @@ static void show_function(const struct callers *view)
                                  percent_of(focus->total.period, whole), percent_of(focus->innermost.period, whole),
                                  series_summary(sheet, view->series)));
     if (report->is_json) {
-        start_row(view, "function", NULL, focus->total);
+        start_row(view, "function", nullptr, focus->total);
         function_cells(report, &view->reading->names, focus->function);
         weight_cells(sheet, "self", focus->self);
         weight_cells(sheet, "innermost", focus->innermost);

@@ -92,22 +92,22 @@ static void put_row(const struct diff *diff, const struct match *match)
     bool has_name = !match->is_whole_binary && !match->function->is_invented;
 
     sheet_row(sheet);
-    sheet_cell(sheet, "event", NULL, as_word(series->name));
+    sheet_cell(sheet, "event", nullptr, as_word(series->name));
     sheet_cell(sheet, "change", "Change", styled(style, as_change(change, series->is_time)));
     sheet_cell(sheet, "noise", "Noise", noise_cell);
-    sheet_cell(sheet, NULL, "", styled(style, as_word(is_real ? "*" : NULL)));
+    sheet_cell(sheet, nullptr, "", styled(style, as_word(is_real ? "*" : nullptr)));
     sheet_cell(sheet, "growth_percent", "Growth", styled(style, as_number(CELL_GROWTH, growth_of(match))));
     sheet_cell(sheet, "before_period", "Before", as_amount(match->weights[BEFORE].period, series->is_time));
     sheet_cell(sheet, "after_period", "After", as_amount(match->weights[AFTER].period, series->is_time));
-    sheet_cell(sheet, "before_samples", NULL, as_count(match->weights[BEFORE].samples));
-    sheet_cell(sheet, "after_samples", NULL, as_count(match->weights[AFTER].samples));
-    sheet_cell(sheet, NULL, "Samples",
+    sheet_cell(sheet, "before_samples", nullptr, as_count(match->weights[BEFORE].samples));
+    sheet_cell(sheet, "after_samples", nullptr, as_count(match->weights[AFTER].samples));
+    sheet_cell(sheet, nullptr, "Samples",
                as_word(sheet_format(sheet, "%llu/%llu", (unsigned long long)match->weights[BEFORE].samples,
                                     (unsigned long long)match->weights[AFTER].samples)));
-    sheet_cell(sheet, "beyond_noise", NULL, as_flag(is_real));
-    sheet_cell(sheet, "regressed", NULL, as_flag(is_regression(diff, match)));
+    sheet_cell(sheet, "beyond_noise", nullptr, as_flag(is_real));
+    sheet_cell(sheet, "regressed", nullptr, as_flag(is_regression(diff, match)));
     binary_cells(sheet, match->function->binary);
-    sheet_cell(sheet, "symbol", NULL, only_if(has_name, as_name(match->function->name)));
+    sheet_cell(sheet, "symbol", nullptr, only_if(has_name, as_name(match->function->name)));
     sheet_cell(sheet, "label", "Function", as_name(label_of(diff, match)));
 }
 
@@ -154,7 +154,7 @@ static void compare_series(struct diff *diff)
 {
     struct report *report = diff->report;
     struct pf_totals *totals[2] = {diff->sides[BEFORE].series->totals, diff->sides[AFTER].series->totals};
-    AUTO_ARRAY match_list matches = match_functions(totals, report->order == ORDER_TOTAL, NULL);
+    AUTO_ARRAY match_list matches = match_functions(totals, report->order == ORDER_TOTAL, nullptr);
     size_t kept = 0;
     array_each (match, &matches)
         if ((match->weights[BEFORE].samples || match->weights[AFTER].samples) &&

@@ -14,7 +14,7 @@ static void show_summary(struct sheet *sheet, const struct reading *reading, con
     sheet_cell(sheet, "arch", "CPU", as_name(pf_recording_facts(recording)->arch));
     sheet_cell(sheet, "duration", "Duration", as_amount(tally->last_time - tally->first_time, true));
     sheet_cell(sheet, "samples", "Samples", as_count(tally->samples));
-    sheet_cell(sheet, "named_samples", NULL, as_count(trust->named_samples));
+    sheet_cell(sheet, "named_samples", nullptr, as_count(trust->named_samples));
     sheet_cell(sheet, "named_percent", "Named",
                only_if(tally->samples, as_percent(trust->named_samples, tally->samples)));
     sheet_cell(sheet, "lost_samples", "Lost", styled(tally->lost_samples ? RED : PLAIN, as_count(tally->lost_samples)));
@@ -35,16 +35,16 @@ static void show_binaries(struct report *report, const struct pf_trust *trust)
         const struct pf_binary_share *share = &trust->binaries[i];
         const struct pf_origin *origin = &share->origin;
         sheet_row(sheet);
-        sheet_cell(sheet, NULL, "Share", as_percent(share->samples, trust->tally.samples));
+        sheet_cell(sheet, nullptr, "Share", as_percent(share->samples, trust->tally.samples));
         sheet_cell(sheet, "samples", "Samples", as_count(share->samples));
         sheet_cell(sheet, "unnamed_samples", "Unnamed", as_count(share->unnamed_samples));
         sheet_cell(sheet, "status", "Status",
                    styled(styles[origin->status], as_word(pf_binary_status_name(origin->status))));
-        sheet_cell(sheet, "dso", NULL, as_name(share->binary->path));
-        sheet_cell(sheet, NULL, "Binary", as_name(binary_label(share->binary)));
+        sheet_cell(sheet, "dso", nullptr, as_name(share->binary->path));
+        sheet_cell(sheet, nullptr, "Binary", as_name(binary_label(share->binary)));
         sheet_cell(sheet, "file", "File used", styled(FAINT, as_name(origin->file)));
-        sheet_cell(sheet, "reason", NULL, as_prose(origin->reason));
-        sheet_cell(sheet, "advice", NULL, as_prose(origin->advice));
+        sheet_cell(sheet, "reason", nullptr, as_prose(origin->reason));
+        sheet_cell(sheet, "advice", nullptr, as_prose(origin->advice));
     }
 }
 
@@ -57,7 +57,7 @@ static void show_stack_ends(struct sheet *sheet, const struct pf_tally *tally)
         if (!tally->stack_ends[end])
             continue;
         sheet_row(sheet);
-        sheet_cell(sheet, NULL, "Share", as_percent(tally->stack_ends[end], tally->samples));
+        sheet_cell(sheet, nullptr, "Share", as_percent(tally->stack_ends[end], tally->samples));
         sheet_cell(sheet, "samples", "Samples", as_count(tally->stack_ends[end]));
         sheet_cell(sheet, "reason", "Reason", as_prose(pf_stack_end_name(end)));
     }
@@ -74,17 +74,17 @@ static void put_finding(struct report *report, const struct pf_finding *finding)
         return;
     }
     sheet_row(sheet);
-    sheet_cell(sheet, "kind", NULL, as_word(kind));
-    sheet_cell(sheet, "serious", NULL, as_flag(finding->is_serious));
-    sheet_cell(sheet, "dso", NULL, as_name(finding->binary ? finding->binary->path : NULL));
-    sheet_cell(sheet, "samples", NULL, as_count(finding->samples));
-    sheet_cell(sheet, "message", NULL, as_prose(finding->message));
-    sheet_cell(sheet, "advice", NULL, as_prose(finding->advice));
+    sheet_cell(sheet, "kind", nullptr, as_word(kind));
+    sheet_cell(sheet, "serious", nullptr, as_flag(finding->is_serious));
+    sheet_cell(sheet, "dso", nullptr, as_name(finding->binary ? finding->binary->path : nullptr));
+    sheet_cell(sheet, "samples", nullptr, as_count(finding->samples));
+    sheet_cell(sheet, "message", nullptr, as_prose(finding->message));
+    sheet_cell(sheet, "advice", nullptr, as_prose(finding->advice));
 }
 
 static size_t show_findings(struct report *report, const struct pf_trust *trust, bool are_serious)
 {
-    AUTO_ARRAY ARRAY(const struct pf_finding *) findings = {0};
+    AUTO_ARRAY ARRAY(const struct pf_finding *) findings = {};
     for (size_t i = 0; i < trust->finding_count; i++)
         if (trust->findings[i].is_serious == are_serious)
             array_push(&findings, &trust->findings[i]);

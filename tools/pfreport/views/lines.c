@@ -18,16 +18,16 @@ static void put_place(struct lines *view, const struct pf_sum *sum)
     struct report *report = view->report;
     struct sheet *sheet = report->sheet;
     const struct source_file *file = source_file(&view->sources, sum->binary, sum->file);
-    sheet_cell(sheet, "dso", NULL, as_name(sum->binary->path));
+    sheet_cell(sheet, "dso", nullptr, as_name(sum->binary->path));
     identity_cells(report, sum->function);
-    sheet_cell(sheet, NULL, "Function",
+    sheet_cell(sheet, nullptr, "Function",
                only_if(!report->symbol, as_function(report, &view->reading->names, sum->function)));
-    sheet_cell(sheet, "file", NULL, as_name(sum->file));
-    sheet_cell(sheet, "line", NULL, only_if(sum->line, as_id(sum->line)));
+    sheet_cell(sheet, "file", nullptr, as_name(sum->file));
+    sheet_cell(sheet, "line", nullptr, only_if(sum->line, as_id(sum->line)));
     const char *place = line_label(sheet, sum->file, sum->line);
-    sheet_cell(sheet, NULL, "Line", place ? as_name(place) : styled(FAINT, as_name(binary_label(sum->binary))));
+    sheet_cell(sheet, nullptr, "Line", place ? as_name(place) : styled(FAINT, as_name(binary_label(sum->binary))));
     sheet_cell(sheet, "source", "Source", as_prose(source_line(&view->sources, file, sum->line)));
-    sheet_cell(sheet, "source_is_newer", NULL, as_flag(file->is_newer));
+    sheet_cell(sheet, "source_is_newer", nullptr, as_flag(file->is_newer));
 }
 
 static void put_row(struct lines *view, const struct series *series, const struct pf_sum *sum, bool has_callers)
@@ -35,10 +35,10 @@ static void put_row(struct lines *view, const struct series *series, const struc
     struct sheet *sheet = view->report->sheet;
     uint64_t whole = pf_totals_weight(series->totals).period;
     sheet_row(sheet);
-    sheet_cell(sheet, "event", NULL, as_word(series->name));
-    sheet_cell(sheet, NULL, "Self", as_heat(sum->self.period, whole));
-    sheet_cell(sheet, NULL, "Total", only_if(has_callers, as_percent(sum->total.period, whole)));
-    sheet_cell(sheet, NULL, "Samples", as_count(sum->self.samples));
+    sheet_cell(sheet, "event", nullptr, as_word(series->name));
+    sheet_cell(sheet, nullptr, "Self", as_heat(sum->self.period, whole));
+    sheet_cell(sheet, nullptr, "Total", only_if(has_callers, as_percent(sum->total.period, whole)));
+    sheet_cell(sheet, nullptr, "Samples", as_count(sum->self.samples));
     put_place(view, sum);
     weight_cells(sheet, "self", sum->self);
     weight_cells(sheet, "total", sum->total);
@@ -74,7 +74,7 @@ static void show_series(struct lines *view, const struct series *series)
 /* One sum for each line of a physical function at which sampled code was inlined. */
 static void sum_inline_sites(const struct lines *view, const struct series *series, sum_list *sites)
 {
-    struct interner places = {0};
+    struct interner places = {};
     const struct pf_weighted_stack *weighted;
     for (size_t i = 0; (weighted = pf_totals_stack(series->totals, i)); i++) {
         const struct pf_frame *frame = weighted->stack->frame;
@@ -102,7 +102,7 @@ static void show_inline_sites(struct lines *view, const struct series *series)
 {
     struct report *report = view->report;
     struct sheet *sheet = report->sheet;
-    AUTO_ARRAY sum_list sites = {0};
+    AUTO_ARRAY sum_list sites = {};
     sum_inline_sites(view, series, &sites);
     if (!sites.count)
         return;
@@ -115,9 +115,9 @@ static void show_inline_sites(struct lines *view, const struct series *series)
         if (ends_table(report, i, sites.count, percent_of(site->self.period, whole)))
             break;
         sheet_row(sheet);
-        sheet_cell(sheet, "event", NULL, as_word(series->name));
-        sheet_cell(sheet, NULL, "Share", as_heat(site->self.period, whole));
-        sheet_cell(sheet, NULL, "Samples", as_count(site->self.samples));
+        sheet_cell(sheet, "event", nullptr, as_word(series->name));
+        sheet_cell(sheet, nullptr, "Share", as_heat(site->self.period, whole));
+        sheet_cell(sheet, nullptr, "Samples", as_count(site->self.samples));
         put_place(view, site);
         weight_cells(sheet, "self", site->self);
     }

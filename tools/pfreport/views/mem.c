@@ -69,7 +69,7 @@ static const struct interned *level_of(struct mem *view, uint64_t data_src)
         slot->pointer = intern_string(&view->levels, *source.operation || *source.level ? words : "");
     }
     const struct interned *level = slot->pointer;
-    return level->size ? level : NULL;
+    return level->size ? level : nullptr;
 }
 
 static void add_sample(struct mem *view, const struct pf_sample *sample)
@@ -112,7 +112,7 @@ static void free_bins(struct bins *bins)
 /* Samples were binned by frame, so that no name was looked up while reading. */
 static void merge_frames_into_functions(struct bins *bins)
 {
-    struct bins functions = {0};
+    struct bins functions = {};
     array_each (bin, &bins->list)
         add_to(&functions, (uintptr_t)pf_frame_function(bin->code), bin);
     free_bins(bins);
@@ -137,8 +137,8 @@ static void put_key_cells(struct mem *view, enum aspect aspect, const struct bin
     if (aspect == BY_ADDRESS) {
         sheet_cell(sheet, "pid", "PID", as_id(bin->pid));
         sheet_cell(sheet, "address", "Address", as_address(bin->key));
-        sheet_cell(sheet, "mapping", NULL, as_name(bin->data->binary->path));
-        sheet_cell(sheet, NULL, "Mapping", as_name(base_name(bin->data->binary->path)));
+        sheet_cell(sheet, "mapping", nullptr, as_name(bin->data->binary->path));
+        sheet_cell(sheet, nullptr, "Mapping", as_name(base_name(bin->data->binary->path)));
     }
     if (aspect == BY_LEVEL || aspect == BY_ADDRESS)
         sheet_cell(sheet, "level", "Level", as_name(bin->level));
@@ -169,12 +169,12 @@ static void show_aspect(struct mem *view, const struct series *series, struct ac
         if (aspect != BY_LATENCY && ends_table(view->report, i, bins->list.count, all->timed ? cost.real : share.real))
             break;
         sheet_row(sheet);
-        sheet_cell(sheet, "event", NULL, as_word(series->name));
-        sheet_cell(sheet, "latency", NULL, only_if(bin->timed, as_count(bin->latency)));
-        sheet_cell(sheet, NULL, "Latency", only_if(all->timed, cost));
-        sheet_cell(sheet, NULL, "Share", share);
+        sheet_cell(sheet, "event", nullptr, as_word(series->name));
+        sheet_cell(sheet, "latency", nullptr, only_if(bin->timed, as_count(bin->latency)));
+        sheet_cell(sheet, nullptr, "Latency", only_if(all->timed, cost));
+        sheet_cell(sheet, nullptr, "Share", share);
         sheet_cell(sheet, "samples", "Samples", as_count(bin->weight.samples));
-        sheet_cell(sheet, "period", NULL, as_count(bin->weight.period));
+        sheet_cell(sheet, "period", nullptr, as_count(bin->weight.period));
         sheet_cell(sheet, "mean_latency", "Mean", as_number(CELL_REAL, (double)bin->latency / (double)bin->timed));
         sheet_cell(sheet, "worst_latency", "Worst", only_if(bin->timed, as_count(bin->worst_latency)));
         put_key_cells(view, aspect, bin);

@@ -78,7 +78,7 @@ static void list_functions(const struct pf_stack *stack, function_list *function
 {
     functions->count = 0;
     for (; stack; stack = stack->caller) {
-        const struct pf_source *source = shared.profile.symbols.inlines ? pf_frame_source(stack->frame) : NULL;
+        const struct pf_source *source = shared.profile.symbols.inlines ? pf_frame_source(stack->frame) : nullptr;
         for (; source && source->caller; source = source->caller)
             add_function(functions, source->function);
         add_function(functions, pf_frame_function(stack->frame));
@@ -87,9 +87,9 @@ static void list_functions(const struct pf_stack *stack, function_list *function
 
 static void make_rows(struct offcpu *view)
 {
-    struct interner keys = {0}, wakers = {0};
-    AUTO_BUFFER struct buffer key = {0};
-    AUTO_ARRAY function_list functions = {0};
+    struct interner keys = {}, wakers = {};
+    AUTO_BUFFER struct buffer key = {};
+    AUTO_ARRAY function_list functions = {};
     array_each (waits, &view->waits) {
         const struct pf_offcpu_interval *first = &waits->first;
         list_functions(first->stack, &functions);
@@ -134,7 +134,7 @@ static void put_stack_text(struct offcpu *view, const char *lead, const function
 {
     struct report *report = view->report;
     size_t most = report->limit == SIZE_MAX ? SIZE_MAX : FRAMES_ON_A_SCREEN, shown = 0;
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer text = {};
 
     array_each (item, functions) {
         const struct pf_function *function = *item;
@@ -146,7 +146,7 @@ static void put_stack_text(struct offcpu *view, const char *lead, const function
             break;
         }
         if (function->name)
-            put_without_templates(&text, pf_bytes_of(function->name), 0, NULL);
+            put_without_templates(&text, pf_bytes_of(function->name), 0, nullptr);
         else
             put_string(&text, unnamed_label(&view->reading->names, function->binary));
     }
@@ -155,28 +155,28 @@ static void put_stack_text(struct offcpu *view, const char *lead, const function
 
 static void put_stack(struct offcpu *view, const char *key, const char *lead, const struct pf_stack *stack)
 {
-    AUTO_ARRAY function_list functions = {0};
+    AUTO_ARRAY function_list functions = {};
     list_functions(stack, &functions);
     if (!view->report->is_json) {
         put_stack_text(view, lead, &functions, *lead ? FAINT : CYAN);
         return;
     }
-    AUTO_ARRAY ARRAY(const char *) names = {0};
+    AUTO_ARRAY ARRAY(const char *) names = {};
     array_each (function, &functions)
         array_push(&names, (*function)->name);
-    sheet_cell(view->report->sheet, key, NULL, as_list(names.items, names.count));
+    sheet_cell(view->report->sheet, key, nullptr, as_list(names.items, names.count));
 }
 
 static void start_row(const struct offcpu *view, const struct waits *waits)
 {
     struct sheet *sheet = view->report->sheet;
     sheet_row(sheet);
-    sheet_cell(sheet, NULL, "Share", as_heat(waits->duration, view->all.duration));
+    sheet_cell(sheet, nullptr, "Share", as_heat(waits->duration, view->all.duration));
     sheet_cell(sheet, "duration", "Time", as_amount(waits->duration, true));
     sheet_cell(sheet, "waits", "Waits", as_count(waits->count));
     sheet_cell(sheet, "longest", "Longest", as_amount(waits->longest, true));
     sheet_cell(sheet, "runnable", "Runnable", only_if(waits->runnable, as_amount(waits->runnable, true)));
-    sheet_cell(sheet, "open_waits", NULL, as_count(waits->open_count));
+    sheet_cell(sheet, "open_waits", nullptr, as_count(waits->open_count));
     sheet_cell(sheet, "state", "State", as_word(pf_offcpu_state_name(waits->first.state)));
 }
 
@@ -216,7 +216,7 @@ static void show_stacks(struct offcpu *view)
         start_row(view, &row->all);
         sheet_cell(sheet, "comm", "Thread", styled(BOLD, as_name(row->all.first.thread->name)));
         sheet_cell(sheet, "waker", "Mostly woken by", as_name(row->waker));
-        sheet_cell(sheet, "waker_duration", NULL, only_if(row->waker, as_amount(row->waker_duration, true)));
+        sheet_cell(sheet, "waker_duration", nullptr, only_if(row->waker, as_amount(row->waker_duration, true)));
         put_stack(view, "stack", "", row->all.first.stack);
         put_stack(view, "waker_stack", "woken in ", row->waker_stack);
     }

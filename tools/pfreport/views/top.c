@@ -74,7 +74,7 @@ static void add_to_group(struct top *top, const struct pf_sample *sample)
     }
     pf_weight_add(&group->stacks.items[slot->number - 1].weight, (struct pf_weight){1, sample->period});
     for (uint32_t i = 0; i < sample->counter_count; i++) {
-        __auto_type deltas = array_at(&group->deltas, sample->counters[i].event->index);
+        auto deltas = array_at(&group->deltas, sample->counters[i].event->index);
         *array_at(deltas, slot->number - 1) += sample->counters[i].delta;
     }
 }
@@ -159,14 +159,14 @@ static void put_key_cells(struct top *top, const struct row *row)
         sheet_cell(sheet, "comm", "Command", as_name(row->group->thread->name));
     if (sort & SORT_FILE) {
         const char *file = sort & SORT_SYMBOL ? function_file(row->sum.function) : row->sum.file;
-        sheet_cell(sheet, "file", sort & SORT_SYMBOL ? "File" : NULL, as_name(file));
+        sheet_cell(sheet, "file", sort & SORT_SYMBOL ? "File" : nullptr, as_name(file));
     }
     if (sort & SORT_SYMBOL)
         function_cells(top->report, &top->reading->names, row->sum.function);
     else if (sort & CODE_KEYS)
         binary_cells(sheet, row->sum.binary);
     if ((sort & SORT_FILE) && !(sort & SORT_SYMBOL))
-        sheet_cell(sheet, NULL, "File", as_name(row->sum.file ?: "[unknown]"));
+        sheet_cell(sheet, nullptr, "File", as_name(row->sum.file ?: "[unknown]"));
 }
 
 static void put_counter_cells(struct top *top, const struct row *row)
@@ -175,7 +175,7 @@ static void put_counter_cells(struct top *top, const struct row *row)
     array_each (column, &top->counters) {
         if (!column->event)
             continue;
-        const char *key = top->report->is_json ? sheet_format(sheet, "counter:%s", column->event->name) : NULL;
+        const char *key = top->report->is_json ? sheet_format(sheet, "counter:%s", column->event->name) : nullptr;
         sheet_cell(sheet, key, column->event->name,
                    as_amount(*array_at(&column->self, row->position), counts_time(column->event)));
     }
@@ -187,13 +187,13 @@ static void put_row(struct top *top, const struct series *series, const struct r
     const struct pf_sum *sum = &row->sum;
     uint64_t whole = pf_totals_weight(series->totals).period;
     sheet_row(sheet);
-    sheet_cell(sheet, "recording_id", NULL, as_id(1));
-    sheet_cell(sheet, "event", NULL, as_word(series->name));
-    sheet_cell(sheet, NULL, "Self", as_heat(sum->self.period, whole));
-    sheet_cell(sheet, NULL, "Total", only_if(top->has_callers, as_percent(sum->total.period, whole)));
-    sheet_cell(sheet, NULL, "Innermost", only_if(top->has_inlined, as_percent(sum->innermost.period, whole)));
-    sheet_cell(sheet, NULL, "Samples", only_if(sum->self.samples, as_count(sum->self.samples)));
-    sheet_cell(sheet, NULL, amount_title(series), as_amount(sum->self.period, series->is_time));
+    sheet_cell(sheet, "recording_id", nullptr, as_id(1));
+    sheet_cell(sheet, "event", nullptr, as_word(series->name));
+    sheet_cell(sheet, nullptr, "Self", as_heat(sum->self.period, whole));
+    sheet_cell(sheet, nullptr, "Total", only_if(top->has_callers, as_percent(sum->total.period, whole)));
+    sheet_cell(sheet, nullptr, "Innermost", only_if(top->has_inlined, as_percent(sum->innermost.period, whole)));
+    sheet_cell(sheet, nullptr, "Samples", only_if(sum->self.samples, as_count(sum->self.samples)));
+    sheet_cell(sheet, nullptr, amount_title(series), as_amount(sum->self.period, series->is_time));
     put_counter_cells(top, row);
     put_key_cells(top, row);
     weight_cells(sheet, "self", sum->self);
@@ -208,7 +208,7 @@ static void show_series(struct top *top, const struct series *series)
     if (top->groups.count)
         add_grouped_rows(top, series);
     else
-        add_rows(top, NULL, series->totals);
+        add_rows(top, nullptr, series->totals);
     if (!(report->sort & CODE_KEYS))
         drop_rows_without_self(top);
     if (top->rows.count)

@@ -70,7 +70,7 @@ typedef ARRAY(struct branch) branch_list;
 static void make_branches(const struct tree *tree, trail_list *trails, branch_list *branches)
 {
     array_sort(trails, compare_trails);
-    struct branch *branch = NULL;
+    struct branch *branch = nullptr;
     array_each (trail, trails) {
         const struct pf_sum *path = &tree->paths->items[trail->path];
         if (!branch || branch->function != path->function)
@@ -97,17 +97,17 @@ static void put_row(struct tree *tree, const struct branch *branch, struct posit
     struct sheet *sheet = report->sheet;
     uint64_t whole = pf_totals_weight(tree->series->totals).period;
     sheet_row(sheet);
-    sheet_cell(sheet, "event", NULL, as_word(tree->series->name));
-    sheet_cell(sheet, "id", NULL, as_id(tree->row_count++));
-    sheet_cell(sheet, "parent_id", NULL, as_id(position.parent));
-    sheet_cell(sheet, "depth", NULL, as_id(position.depth));
-    sheet_cell(sheet, NULL, report->is_bottom_up ? "Share" : "Total", as_heat(branch->total.period, whole));
+    sheet_cell(sheet, "event", nullptr, as_word(tree->series->name));
+    sheet_cell(sheet, "id", nullptr, as_id(tree->row_count++));
+    sheet_cell(sheet, "parent_id", nullptr, as_id(position.parent));
+    sheet_cell(sheet, "depth", nullptr, as_id(position.depth));
+    sheet_cell(sheet, nullptr, report->is_bottom_up ? "Share" : "Total", as_heat(branch->total.period, whole));
     weight_cells(sheet, "total", branch->total);
     if (!report->is_bottom_up) {
-        sheet_cell(sheet, NULL, "Self", only_if(branch->self.samples, as_percent(branch->self.period, whole)));
+        sheet_cell(sheet, nullptr, "Self", only_if(branch->self.samples, as_percent(branch->self.period, whole)));
         weight_cells(sheet, "self", branch->self);
     }
-    sheet_cell(sheet, "dso", NULL, as_name(branch->function->binary->path));
+    sheet_cell(sheet, "dso", nullptr, as_name(branch->function->binary->path));
     identity_cells(report, branch->function);
     struct cell label = as_function(report, &tree->reading->names, branch->function);
     if (!branch->function->name)
@@ -115,7 +115,8 @@ static void put_row(struct tree *tree, const struct branch *branch, struct posit
     if (!position.depth)
         label.style = BOLD;
     label.prefix = buffer_string(&tree->guides);
-    sheet_cell(sheet, NULL, report->is_bottom_up ? "Function, then its callers" : "Function, then its callees", label);
+    sheet_cell(sheet, nullptr, report->is_bottom_up ? "Function, then its callers" : "Function, then its callees",
+               label);
 }
 
 struct guide {
@@ -133,7 +134,7 @@ static struct guide guide_for(const struct tree *tree, struct position position,
 
 static void show_branches_of(struct tree *tree, trail_list *trails, struct position position)
 {
-    AUTO_ARRAY branch_list branches = {0};
+    AUTO_ARRAY branch_list branches = {};
     make_branches(tree, trails, &branches);
     size_t outer_guides = tree->guides.size;
     for (size_t i = 0; i < branches.count; i++) {
@@ -144,7 +145,7 @@ static void show_branches_of(struct tree *tree, trail_list *trails, struct posit
         tree->guides.size = outer_guides;
 
         put_string(&tree->guides, guide.below);
-        AUTO_ARRAY trail_list next = {0};
+        AUTO_ARRAY trail_list next = {};
         continue_trails(tree, &branches.items[i], &next);
         show_branches_of(tree, &next, below);
         tree->guides.size = outer_guides;
@@ -190,7 +191,7 @@ static void show_series(struct tree *tree, const struct selection *selection)
     tree->paths = paths;
     tree->links = links;
 
-    AUTO_ARRAY trail_list roots = {0};
+    AUTO_ARRAY trail_list roots = {};
     find_roots(tree, selection, &roots);
     if (!roots.count)
         return;

@@ -1,13 +1,14 @@
 /* The boxes of a flame graph. Each finds its children only when it is wide enough for them to be seen. */
 
 class Box {
+  depth = 0;
+
   /** @param {Profile} profile @param {boolean} isInverted @param {Box | null} parent @param {number} func */
   constructor(profile, isInverted, parent, func) {
     this.profile = profile;
     this.isInverted = isInverted;
     this.parent = parent;
     this.func = func;
-    /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
     /** @type {Weight[]} */
     this.weights = profile.sides.map(() => ({ samples: 0, period: 0 }));
