@@ -2,9 +2,10 @@ import os
 
 import pytest
 
-# A sanitizer's report must not look like the exit status of an ordinary failure.
+# A sanitizer's report must not look like the exit status of an ordinary failure. Nor may it change the limit on
+# core files, which a recorded command would inherit.
 for sanitizer in ("ASAN", "UBSAN", "TSAN"):
-    os.environ.setdefault(f"{sanitizer}_OPTIONS", "exitcode=99")
+    os.environ.setdefault(f"{sanitizer}_OPTIONS", "exitcode=99:disable_coredump=0")
 
 
 @pytest.fixture(scope="session", autouse=True)
