@@ -4,7 +4,7 @@
 #include "libsym/binary/archive.h"
 #include "libsym/binary/demangle.h"
 #include "libsym/binary/dynamic_symbols.h"
-#include "support/table.h"
+#include "libsym/binary/string_table.h"
 
 #include <sys/param.h>
 
@@ -18,7 +18,7 @@ enum {
 struct symbol_section {
     const struct elf_file *file;
     Elf_Data *symbols;
-    struct pf_bytes names; /* ends with a NUL */
+    struct string_table names;
 };
 
 struct elf_symbols {
@@ -53,13 +53,13 @@ static bool is_function(const GElf_Sym *symbol)
 static bool is_wanted(const struct symbol_section *section, const GElf_Sym *symbol)
 {
     if (symbol->st_shndx == SHN_UNDEF || (symbol->st_shndx >= SHN_LORESERVE && symbol->st_shndx != SHN_XINDEX) ||
-        !symbol->st_name || symbol->st_name >= section->names.size)
+        !symbol->st_name || symbol->st_name >= section->names.bytes.size)
         return false;
     if (GELF_ST_TYPE(symbol->st_info) != STT_NOTYPE)
         return is_function(symbol) || GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
     /* Labels name assembly code. Arm and RISC-V also use them to mark code and data, and annobin to mark ranges. */
-    const char *name = (const char *)section->names.data + symbol->st_name;
-    return name[0] != '$' && name[0] != '.' && GELF_ST_VISIBILITY(symbol->st_other) != STV_HIDDEN &&
+    char initial = (char)section->names.bytes.data[symbol->st_name];
+    return initial != '$' && initial != '.' && GELF_ST_VISIBILITY(symbol->st_other) != STV_HIDDEN &&
            (elf_file_section_at(section->file, symbol->st_shndx).header.sh_flags & SHF_EXECINSTR);
 }
 
@@ -79,23 +79,23 @@ static uint64_t start_of(const struct elf_symbols *symbols, const GElf_Sym *symb
     return entry ? entry : symbol->st_value;
 }
 
-static void index_section(struct elf_symbols *symbols, struct symbol_section section)
+static void index_section(struct elf_symbols *symbols, const struct elf_file *file, Elf_Data *data,
+                          struct pf_bytes names)
 {
-    const struct elf_file *file = section.file;
-    if (!section.symbols || section.symbols->d_type != ELF_T_SYM || !section.names.size ||
-        section.names.data[section.names.size - 1]) {
+    if (!data || data->d_type != ELF_T_SYM || !names.size || names.data[names.size - 1]) {
         symbols->fault = arena_format(&symbols->arena, "%s has a damaged symbol table", file->path);
         return;
     }
     uint32_t number = (uint32_t)symbols->sections.count;
+    struct symbol_section section = {file, data, string_table_open(file, names)};
     array_push(&symbols->sections, section);
 
     bool is_module = file->header.e_type == ET_REL;
     size_t text = is_module ? elf_ndxscn(elf_file_section(file, ".text").handle) : 0;
-    size_t count = MIN(section.symbols->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT), INT32_MAX);
+    size_t count = MIN(data->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT), INT32_MAX);
     array_reserve(&symbols->index, symbols->index.count + count);
     GElf_Sym symbol;
-    for (uint32_t i = 1; i < count && gelf_getsym(section.symbols, (int)i, &symbol); i++)
+    for (uint32_t i = 1; i < count && gelf_getsym(data, (int)i, &symbol); i++)
         if (is_wanted(&section, &symbol) && (!is_module || symbol.st_shndx == text))
             array_push(&symbols->index, (struct address_entry){start_of(symbols, &symbol), key_of_pair(number, i)});
     if (count > MANY_SYMBOLS)
@@ -107,14 +107,15 @@ static void read_section(struct elf_symbols *symbols, const struct elf_file *fil
     struct elf_section strings = elf_file_section_at(file, table->header.sh_link);
     struct cursor names = elf_file_content(file, &strings);
     Elf_Data *data = strings.header.sh_type == SHT_STRTAB ? elf_getdata(table->handle, nullptr) : nullptr;
-    index_section(symbols, (struct symbol_section){file, data, cursor_rest(&names)});
+    index_section(symbols, file, data, cursor_rest(&names));
 }
 
 static void read_dynamic_segment(struct elf_symbols *symbols)
 {
-    struct symbol_section section = {.file = symbols->main};
-    if ((section.symbols = dynamic_symbols_of(symbols->main, &section.names)))
-        index_section(symbols, section);
+    struct pf_bytes names = {};
+    Elf_Data *data = dynamic_symbols_of(symbols->main, &names);
+    if (data)
+        index_section(symbols, symbols->main, data, names);
 }
 
 static void read_sections(struct elf_symbols *symbols, const struct elf_file *file, GElf_Word type)
@@ -173,6 +174,8 @@ void elf_symbols_free(struct elf_symbols *symbols)
     if (!symbols)
         return;
     elf_file_free(symbols->mini_debug_info);
+    array_each (section, &symbols->sections)
+        string_table_close(&section->names);
     array_free(&symbols->sections);
     array_free(&symbols->index);
     table_free(&symbols->choices);
@@ -188,10 +191,10 @@ const char *elf_symbols_fault(const struct elf_symbols *symbols)
 static struct stored_symbol symbol_at(const struct elf_symbols *symbols, size_t position)
 {
     uint64_t place = symbols->index.items[position].value;
-    const struct symbol_section *section = &symbols->sections.items[place >> 32];
+    struct symbol_section *section = &symbols->sections.items[place >> 32];
     struct stored_symbol symbol = {.file = section->file};
     gelf_getsym(section->symbols, (int)(uint32_t)place, &symbol.fields);
-    symbol.name = (const char *)section->names.data + symbol.fields.st_name;
+    symbol.name = string_table_at(&section->names, symbol.fields.st_name);
     return symbol;
 }
 
@@ -324,8 +327,8 @@ bool elf_symbols_address_of(const struct elf_symbols *symbols, const char *name,
     array_each (section, &symbols->sections) {
         GElf_Sym symbol;
         for (int i = 1; gelf_getsym(section->symbols, i, &symbol); i++) {
-            if (symbol.st_name < section->names.size && symbol.st_shndx != SHN_UNDEF &&
-                strcmp((const char *)section->names.data + symbol.st_name, name) == 0) {
+            if (symbol.st_name < section->names.bytes.size && symbol.st_shndx != SHN_UNDEF &&
+                strcmp((const char *)section->names.bytes.data + symbol.st_name, name) == 0) {
                 *address = symbol.st_value;
                 return true;
             }

@@ -203,6 +203,14 @@ def test_unusual_names_are_shown_readably_or_as_stored(tmp_path):
     assert analyse(sampled(path, *shown), timeout=20).names[:-1] == list(shown.values())[:-1]
 
 
+def test_a_string_table_of_megabytes_gives_short_and_long_names(tmp_path):
+    names = [f"f{length}_".ljust(length, "x") for length in range(8, 3200)]
+    assert sum(map(len, names)) > 4 << 20
+    code = "".join(f".type {name}, %function\n{name}: .fill 8\n.size {name}, 8\n" for name in names)
+    path = built(str(write(tmp_path / "a.s", code)), "-shared", "-nostdlib")
+    assert analyse(sampled(path, *names)).names == names
+
+
 @pytest.mark.parametrize("arch, style", [("x86_64", "gnu"), ("i686", "sysv"), ("s390x", "gnu")])
 def test_file_without_section_headers_has_its_exported_names(tmp_path, arch, style):
     need("llvm-objcopy")
