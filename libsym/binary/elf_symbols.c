@@ -5,6 +5,7 @@
 #include "libsym/binary/demangle.h"
 #include "libsym/binary/dynamic_symbols.h"
 #include "libsym/binary/string_table.h"
+#include "support/table.h"
 
 #include <sys/param.h>
 

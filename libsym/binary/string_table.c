@@ -7,11 +7,21 @@ enum {
     LONGEST_COPY = 1024,
 };
 
+/* The lowest free number is given out, so refusing high ones leaves most descriptors for opening other files. */
+static int spare_descriptor(const struct elf_file *file)
+{
+    int descriptor = elf_file_reopen(file);
+    if (descriptor < getdtablesize() / 4)
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
 struct string_table string_table_open(const struct elf_file *file, struct pf_bytes bytes)
 {
     return (struct string_table){.bytes = bytes,
                                  .file_offset = bytes.data - file->bytes.data,
-                                 .descriptor = bytes.size >= HUGE_TABLE ? elf_file_reopen(file) : -1};
+                                 .descriptor = bytes.size >= HUGE_TABLE ? spare_descriptor(file) : -1};
 }
 
 void string_table_close(struct string_table *table)

@@ -1,6 +1,6 @@
 /*
  * The names of an ELF symbol table. Touching one maps the 64 KB around it, so a few thousand would make all of a huge
- * table resident. The names of such a table are therefore read from the file, which takes a descriptor.
+ * table resident. The names of such a table are therefore read from the file, while descriptors are plentiful.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 import json
 import lzma
 import re
+import resource
 
 import pytest
 from builder import Elf, Recording
@@ -203,12 +204,29 @@ def test_unusual_names_are_shown_readably_or_as_stored(tmp_path):
     assert analyse(sampled(path, *shown), timeout=20).names[:-1] == list(shown.values())[:-1]
 
 
-def test_a_string_table_of_megabytes_gives_short_and_long_names(tmp_path):
+@pytest.fixture
+def wordy(tmp_path):
+    """A library with a string table of megabytes, and its functions."""
     names = [f"f{length}_".ljust(length, "x") for length in range(8, 3200)]
     assert sum(map(len, names)) > 4 << 20
     code = "".join(f".type {name}, %function\n{name}: .fill 8\n.size {name}, 8\n" for name in names)
-    path = built(str(write(tmp_path / "a.s", code)), "-shared", "-nostdlib")
+    return built(str(write(tmp_path / "a.s", code)), "-shared", "-nostdlib"), names
+
+
+def test_a_huge_string_table_gives_short_and_long_names(wordy):
+    path, names = wordy
     assert analyse(sampled(path, *names)).names == names
+
+
+def test_huge_string_tables_do_not_use_up_the_descriptors(tmp_path, wordy):
+    path, (name, *_) = wordy
+    recording = Recording()
+    for i in range(40):
+        link = tmp_path / f"lib{i}.so"
+        link.symlink_to(path)
+        recording.sample(ip=recording.map_elf(path, name=link)[name] + 2)
+    result = analyse(recording, "--jobs=2", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
+    assert result.names == [name] * 40
 
 
 @pytest.mark.parametrize("arch, style", [("x86_64", "gnu"), ("i686", "sysv"), ("s390x", "gnu")])
